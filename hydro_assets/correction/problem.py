@@ -19,7 +19,7 @@ _NWM = Profile("nwm", "flow", np.inf)
 
 
 def gauged_problem(record: Record, profiles: list[Profile], leads: Sequence[int]) -> Problem:
-    step_hours, target, nwm = record.step_hours, profiles[0].name, _Nwm(record)
+    step_hours, target, nwm = record.step_hours, profiles[0].name, _Nwm(record, profiles[0])
     values = cleaned(record.readings, profiles, step_hours)
     root, flow = values[target].to_numpy(), filled(record.readings, step_hours)[target].to_numpy()
     error = pd.Series(root - nwm.now)
@@ -30,7 +30,7 @@ def gauged_problem(record: Record, profiles: list[Profile], leads: Sequence[int]
         *(features.recent_mean(error, days, step_hours) for days in _MEMORY_DAYS),
         *gains,
         *(_growth(root, steps) for steps in (1, 3, 12)),
-        *features.calendar(record.times, step_hours),
+        *features.calendar(record.times, step_hours, profiles[0]),
     ]
 
     def own(lead: int) -> Iterator[Column]:
@@ -60,22 +60,24 @@ def gauged_problem(record: Record, profiles: list[Profile], leads: Sequence[int]
             "nwm_last_error": (raw + last_error + 0 * flow[:, None]).clip(0).astype(np.float32),
         },
         unrest=table_of([*features.unrest(values[target], step_hours), root, *nwm.unrest()]),
+        season=table_of(nwm.seasons[:2]),
         is_flow=True,
     )
 
 
 def silent_problem(record: Record, profiles: list[Profile], leads: Sequence[int]) -> Problem:
     """The gauge has no part in it."""
-    step_hours, nwm = record.step_hours, _Nwm(record)
+    step_hours, nwm = record.step_hours, _Nwm(record, profiles[0])
     values, raw = cleaned(record.readings, profiles[1:], step_hours), nwm.raw(leads)
     shared = [*features.history(values, profiles[1:], step_hours), *nwm.history()]
     return Problem(
         record.times,
-        shared=table_of([*shared, *features.calendar(record.times, step_hours)]),
+        shared=table_of([*shared, *features.calendar(record.times, step_hours, profiles[0])]),
         by_lead=tables_of(map(nwm.path, leads)),
         start=0 * raw,
         baselines={"nwm": raw},
         unrest=table_of(nwm.unrest()),
+        season=table_of(nwm.seasons[:2]),
         is_flow=True,
     )
 
@@ -91,12 +93,12 @@ def _growth(root: Column, steps: int) -> Column:
 class _Nwm:
     """The model's flow as square roots. Nothing for a lead reaches past its valid time."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, target: Profile) -> None:
         assert record.nwm_ahead is not None
         self._step_hours, self._flows = record.step_hours, record.nwm_ahead.clip(0)
         self._roots = np.sqrt(self._flows)
         self.now = filled(pd.DataFrame(self._roots[:, 0]), self._step_hours)[0].to_numpy()
-        sine, cosine, *_ = features.calendar(record.times, 24)
+        sine, cosine = features.season(record.times, target)
         self.seasons = [sine, cosine, sine * cosine, sine**2 - cosine**2]
         self._low = (
             pd.Series(self.now).rolling(14 * 24 // self._step_hours, min_periods=1).min().to_numpy()

@@ -22,7 +22,8 @@ class Profile:
     """What training showed of a series. A `level` is any that is neither rain nor flow.
 
     An air temperature has `degrees`: C, F or K. A level that `follows_target` moves with it, and
-    about as far, so it is a stage on the same river in the same unit.
+    about as far, so it is a stage on the same river in the same unit. A target that
+    `shows_seasons` has gone through each time of year at least twice.
     """
 
     name: str
@@ -31,10 +32,17 @@ class Profile:
     mean: float = 1
     degrees: str | None = None
     follows_target: bool = False
+    shows_seasons: bool = False
 
     def in_celsius(self, values: pd.Series[float]) -> pd.Series[float]:
         freezing, per_celsius = _SCALES[self.degrees or "C"]
         return (values - freezing) / per_celsius
+
+    @classmethod
+    def of_target(cls, readings: pd.Series[float], kind: Literal["level", "flow"]) -> Self:
+        times = pd.DatetimeIndex(readings.dropna().index)
+        years_by_month = pd.Series(times.year).groupby(times.month).nunique()
+        return replace(cls.of(readings, kind), shows_seasons=bool((years_by_month > 1).sum() == 12))
 
     @classmethod
     def of_input(cls, readings: pd.Series[float], target: pd.Series[float]) -> Self:

@@ -13,7 +13,7 @@ from hydro_assets.leads.snow import snow_and_frost
 
 Column = NDArray[np.floating]
 # Raise it with any change to a product's features: stored models cannot read the new ones.
-VERSION = 1
+VERSION = 2
 _TARGET_LAGS = {1: (0, 1, 2, 3, 4, 6, 9, 12, 18, 24, 36, 48, 96), 24: (0, 1, 2, 3, 4, 5, 7, 10, 14)}
 _INPUT_LAGS = {1: (0, 1, 2, 4, 8, 14, 24, 48), 24: (0, 1, 2, 3, 5, 7, 14)}
 _RAIN_LAGS = {1: (0, 1, 3, 6, 12, 24, 48, 96), 24: (0, 1, 2, 4, 8)}
@@ -62,10 +62,20 @@ def recent_mean(series: pd.Series[float], days: float, step_hours: int) -> Colum
     return series.ewm(halflife=days * 24 / step_hours).mean().to_numpy()
 
 
-def calendar(times: pd.DatetimeIndex, step_hours: int) -> Iterator[Column]:
+def _waves(times: pd.DatetimeIndex, period_hours: float) -> list[Column]:
     hours = np.asarray((times - pd.Timestamp(0)) / HOUR)
-    for period_hours in (_YEAR_HOURS, *(_SUB_DAILY_HOURS if step_hours == 1 else ())):
-        yield from (wave(2 * np.pi * hours / period_hours) for wave in (np.sin, np.cos))
+    return [wave(2 * np.pi * hours / period_hours) for wave in (np.sin, np.cos)]
+
+
+def season(times: pd.DatetimeIndex, target: Profile) -> list[Column]:
+    """Zero for a short record, whose storms and droughts would pass for the time of year."""
+    return [target.shows_seasons * each for each in _waves(times, _YEAR_HOURS)]
+
+
+def calendar(times: pd.DatetimeIndex, step_hours: int, target: Profile) -> Iterator[Column]:
+    yield from season(times, target)
+    for period_hours in _SUB_DAILY_HOURS if step_hours == 1 else ():
+        yield from _waves(times, period_hours)
 
 
 def same_hours_before(values: Column, lead: int, step_hours: int) -> Iterator[Column]:

@@ -13,7 +13,7 @@ import torch
 import xgboost
 from pydantic import TypeAdapter
 
-from hydro_assets.leads import features, folds, learners, selection
+from hydro_assets.leads import folds, learners, selection
 from hydro_assets.leads.effort import Effort
 from hydro_assets.leads.network import LeadNetwork, LeadTraining
 from hydro_assets.leads.problem import Problem, table_of
@@ -139,8 +139,7 @@ class Forecaster:
         selected = np.where(np.isnan(problem.start), np.nan, selected)
         change, signs = problem.change_to(selected), _signs(problem, learned, selected)
         offsets = [
-            each.spread.offsets(signs[:, lead], _season(problem))
-            for lead, each in enumerate(choices)
+            each.spread.offsets(signs[:, lead], problem.season) for lead, each in enumerate(choices)
         ]
         quantiles = problem.value_after(
             change + np.transpose(offsets, (2, 1, 0)).astype(np.float32)
@@ -250,10 +249,6 @@ def _signs(problem: Problem, learned: Values, selected: Values) -> Values:
     return np.concatenate([unrest, own], axis=-1)
 
 
-def _season(problem: Problem) -> Values:
-    return table_of(features.calendar(problem.times, 24))
-
-
 def _choose(problem: Problem, learned: Values, outcomes: Values, fold_of: Rows) -> list[Choice]:
     is_known = np.isfinite(outcomes + learned.sum(axis=0) + sum(problem.baselines.values())).T
     departures, wanted = (learned - problem.anchor).T, (outcomes - problem.anchor).T
@@ -272,7 +267,7 @@ def _choose(problem: Problem, learned: Values, outcomes: Values, fold_of: Rows) 
             Choice(
                 model,
                 selection.blend_weights(departures[lead, known], wanted[lead, known]).tolist(),
-                Spread.fit(signs, _season(problem)[known], misses[known, lead]),
+                Spread.fit(signs, problem.season[known], misses[known, lead]),
                 {
                     name: float(np.sqrt(np.mean(each.astype(float) ** 2)))
                     for name, each in errors.items()

@@ -49,7 +49,7 @@ class Design:
             if each.count() >= _LEAST_KNOWN_SHARE * target.count() and each.nunique() > 1
         ]
         profiles = [
-            Profile.of(target, "level" if record.nwm_ahead is None else "flow"),
+            Profile.of_target(target, "level" if record.nwm_ahead is None else "flow"),
             *(Profile.of_input(each, target) for each in used),
         ]
         unused = [name for name in record.readings if name not in [each.name for each in profiles]]

@@ -17,7 +17,7 @@ class Problem:
 
     A learner gives the change from `start`, in the value or, for a flow, in its square root. It
     cannot where `start` is NaN. `baselines` are values. The first is the one to beat.
-    `unrest` holds signs of how far off a forecast may be.
+    `unrest` and `season` hold signs of how far off a forecast may be.
     """
 
     times: pd.DatetimeIndex
@@ -26,6 +26,7 @@ class Problem:
     start: Values
     baselines: Mapping[str, Values]
     unrest: Values
+    season: Values
     is_flow: bool
 
     def at(self, rows: Rows) -> Self:
@@ -33,7 +34,7 @@ class Problem:
             self,
             **{
                 name: getattr(self, name)[rows]
-                for name in ("times", "shared", "by_lead", "start", "unrest")
+                for name in ("times", "shared", "by_lead", "start", "unrest", "season")
             },
             baselines={name: values[rows] for name, values in self.baselines.items()},
         )

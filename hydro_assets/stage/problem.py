@@ -20,11 +20,12 @@ def stage_problem(record: Record, profiles: list[Profile], leads: Sequence[int])
     ]
     return Problem(
         record.times,
-        shared=table_of([*history, *features.calendar(record.times, step_hours)]),
+        shared=table_of([*history, *features.calendar(record.times, step_hours, profiles[0])]),
         by_lead=tables_of(features.same_hours_before(level, each, step_hours) for each in leads),
         start=start,
         baselines={"persistence": start},
         unrest=table_of(features.unrest(values[target], step_hours)),
+        season=table_of(features.season(record.times, profiles[0])),
         is_flow=False,
     )
 

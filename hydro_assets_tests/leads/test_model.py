@@ -106,10 +106,25 @@ def test_the_features_version_moves_with_the_features():
     for product, modes in MODES.items():
         record = record_of(product)
         for make in modes.values():
-            problem = make(record, Design.of(record, LEADS).profiles, LEADS)
+            target, *inputs = Design.of(record, LEADS).profiles
+            problem = make(record, [replace(target, shows_seasons=True), *inputs], LEADS)
             row = np.r_[problem.table(1)[4500], problem.unrest[4500]]
             marks.append(row @ np.arange(len(row)))
-    assert (features.VERSION, marks) == (1, pytest.approx([1257.896, 15049.95, 7634.660], rel=1e-4))
+    assert (features.VERSION, marks) == (2, pytest.approx([1257.896, 15049.95, 7634.660], rel=1e-4))
+
+
+def test_a_short_record_teaches_no_seasons_and_its_band_holds_a_week_ahead():
+    hours, later = simulated_hours(300), np.arange(4700, 7000)
+    short, whole = (
+        record_of("stage", hours[:4700].assign(air_temp=0)),
+        record_of("stage", hours.assign(air_temp=0)),
+    )
+    model = SiteModel.train(short, stage.MODES, [168], Effort(3, 2000, 10, 1, 60), 0, Monitor())
+    quantiles = model.predict(whole, stage.MODES, later)[""].quantiles
+    came = ahead(whole.observed, [168])[later]
+    assert 0.8 < ((quantiles[..., 1] <= came) & (came <= quantiles[..., -2])).mean() < 0.97
+    assert not model.design.profiles[0].shows_seasons
+    assert Design.of(record_of("correction", simulated_hours(730)), LEADS).profiles[0].shows_seasons
 
 
 def test_too_little_to_learn_from_is_named():

@@ -123,6 +123,17 @@ def test_the_band_follows_the_size_of_errors_and_gives_chances():
     np.testing.assert_allclose(chances, [*(1 - np.array(spread.LEVELS)), 0], atol=1e-5)
 
 
+def test_storms_out_of_calms_do_not_widen_the_band_of_a_flood_and_no_band_runs_away():
+    random = np.random.default_rng(0)
+    signs, season = random.lognormal(0, 1, (20_000, 1)), np.zeros((20_000, 0))
+    is_surprise = (signs[:, 0] < 1) & (random.random(20_000) < 0.2)
+    errors = signs[:, 0] * random.normal(size=20_000) + 5 * is_surprise
+    fitted = spread.Spread.fit(signs, season, errors)
+    flood, unseen = np.diff(fitted.offsets(np.array([[7], [1e6]]), season[:2])[:, spread.BAND])
+    assert flood == pytest.approx(2 * 1.645 * 7, rel=0.25)
+    assert unseen == pytest.approx(np.ptp(errors))
+
+
 def test_models_are_scored_on_the_same_real_readings():
     observed = hourly(range(41)).mask(lambda values: values == 2)
     a, b = observed.index[:40], observed.index[:39]
