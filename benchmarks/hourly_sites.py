@@ -13,12 +13,11 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-from timing import timed
+from timing import HYDRO, timed
 
 sys.path.append(str(Path(__file__).parents[1]))
 from hydro_assets_tests.leads.real_sites import SITES
 
-HYDRO = (sys.executable, "-m", "hydro_assets")
 SCORES = """FROM metrics WHERE period = 'test'
     AND metric IN ('coverage_90', if(product = 'stage', 'rmse', 'nse'))"""
 

@@ -7,7 +7,6 @@ jittered. They have 25 descriptors, as the paper's do, unless all of GAGES-II's 
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from timing import timed
+from timing import HYDRO, timed
 from ungauged_floods import SETS
 
 from hydro_assets.sources.descriptor_tables import DescriptorTable
@@ -51,7 +50,7 @@ def main() -> None:
     parser.add_argument("--all-descriptors", action="store_true")
     parser.add_argument("--csv", action="store_true")
     arguments = parser.parse_args()
-    data, root, hydro = arguments.data, arguments.folder, (sys.executable, "-m", "hydro_assets")
+    data, root = arguments.data, arguments.folder
 
     table = DescriptorTable(data / "gages2")
     real = next(table.blocks()).select_dtypes("number").rename(columns=table.headings)
@@ -60,14 +59,14 @@ def main() -> None:
     path = root / f"catchments.{'csv' if arguments.csv else 'parquet'}"
     write_catchments(path, real, arguments.count)
     sources = "--from", data / SETS["hcdn"], "--descriptors", data / "gages2", "--ungauged", path
-    timed(*hydro, "init", root, "--product", "floods", *sources)
-    timed(*hydro, "run", "flood_model,flood_paper_model", "--project", root)
+    timed(*HYDRO, "init", root, "--product", "floods", *sources)
+    timed(*HYDRO, "run", "flood_model,flood_paper_model", "--project", root)
 
-    run = timed(*hydro, "run", "flood_estimates", "--project", root)
+    run = timed(*HYDRO, "run", "flood_estimates", "--project", root)
     print(f"{arguments.count:,} catchments, {real.shape[1]} descriptors, from {path.suffix}:")
     print(f"{run.elapsed_s:.0f} s, {run.cpu_s:.0f} CPU seconds, {run.peak_mb:.0f} MB")
     query = "SELECT model, count(DISTINCT catchment_id), count(*) FROM flood_quantiles GROUP BY ALL"
-    print(timed(*hydro, "sql", query, "--project", root).output)
+    print(timed(*HYDRO, "sql", query, "--project", root).output)
 
 
 if __name__ == "__main__":

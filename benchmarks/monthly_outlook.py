@@ -12,7 +12,6 @@ Ferry against the same search written the usual way, and needs statsmodels and s
 import argparse
 import io
 import re
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -20,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import timed
+from timing import HYDRO, timed
 
 from hydro_assets.errors import HydroError
 from hydro_assets.outlook import paper
@@ -47,7 +46,6 @@ PERIODS = {
     "test": "2010-01-01/2019-12-31",
 }
 BASIN_PERIODS = ("1980-10-01/1995-09-30", "1995-10-01/2001-09-30", "2001-10-01/2008-09-30")
-HYDRO = (sys.executable, "-m", "hydro_assets")
 
 
 def run_site(data: Path, site: str, root: Path) -> pd.DataFrame:

@@ -14,11 +14,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from timing import timed
+from timing import HYDRO, timed
 
 from hydro_assets.project.demo_basins import write_simulated_basins
 
-HYDRO = (sys.executable, "-m", "hydro_assets")
 _MADE = re.compile(r"(\w+) +(\d+ new version|same content|empty)")
 
 

@@ -6,6 +6,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 
+HYDRO = (sys.executable, "-m", "hydro_assets")
+
 
 @dataclass(frozen=True)
 class Timed:

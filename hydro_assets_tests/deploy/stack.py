@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 
 from hydro_assets_tests.deploy.servers import free_ports
+from hydro_assets_tests.ui_api import ask
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 LOGIN = ("ana", "a password for tests")
@@ -65,31 +66,10 @@ class Stack:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def ask(self, query, **variables):
-        answer = self.client.post("/graphql", json={"query": query, "variables": variables}).json()
-        assert "errors" not in answer, answer
-        return next(iter(answer["data"].values()))
-
-    def backfill(self, assets):
-        answer = self.ask(
-            """mutation($wanted: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $wanted) {
-                ... on LaunchBackfillSuccess { backfillId } ... on Error { message } } }""",
-            wanted={"assetSelection": [{"path": [each]} for each in assets], "allPartitions": True},
-        )
-        assert "backfillId" in answer, answer
-        return answer["backfillId"]
-
-    def backfill_status(self, backfill_id):
-        return self.ask(
-            """query($id: String!) { partitionBackfillOrError(backfillId: $id) {
-                ... on PartitionBackfill { status } } }""",
-            id=backfill_id,
-        )["status"]
-
     def runs(self):
         """With each one's `assets`, and the `worker` whose log shows that it took the run."""
         logs = {path.stem: path.read_text() for path in self.state.glob("logs/worker-*.log")}
-        runs = self.ask(_RUNS)["results"]
+        runs = ask(self.client, _RUNS)["results"]
         for run in runs:
             tags = {each["key"]: each["value"] for each in run["tags"]}
             task_id = tags.get("dagster-celery/task_id", "no task")

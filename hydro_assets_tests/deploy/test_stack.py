@@ -12,6 +12,7 @@ from hydro_assets.defs.instance import not_publishing
 from hydro_assets.defs.pipeline import Pipeline
 from hydro_assets.defs.runner import select_steps
 from hydro_assets.project.project import Project
+from hydro_assets_tests import ui_api
 from hydro_assets_tests.deploy.servers import SECRET, require, status_of
 from hydro_assets_tests.deploy.stack import Stack, trusting
 from hydro_assets_tests.deploy.support import DATED, move_to
@@ -45,10 +46,12 @@ def files_in(root):
 
 def stop_a_run_from_the_ui(stack, project):
     with not_publishing(project):  # so that the run waits
-        stack.backfill(["raw_gauges"])
+        ui_api.backfill(stack.client, ["raw_gauges"])
         [run] = await_runs(stack, "STARTED")
-        stack.ask(
-            "mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=run["id"]
+        ui_api.ask(
+            stack.client,
+            "mutation($id: String!) { terminateRun(runId: $id) { __typename } }",
+            id=run["id"],
         )
         await_runs(stack, "CANCELED")
     return run
@@ -86,15 +89,16 @@ def test_a_backfill_on_two_workers_survives_a_kill_and_a_restore(small, s3_url, 
         assert status_of(f"{stack.url}/graphql", "POST", trust, json={"query": "{version}"}) == 401
 
         stopped = stop_a_run_from_the_ui(stack, Project.open(small))
-        backfill = stack.backfill(assets)
+        backfill = ui_api.backfill(stack.client, assets)
         killed = kill_a_worker_in_training(stack)
         wait_for(
-            lambda: time.sleep(5) or stack.backfill_status(backfill) != "REQUESTED", PATIENCE_S
+            lambda: time.sleep(5) or ui_api.backfill_status(stack.client, backfill) != "REQUESTED",
+            PATIENCE_S,
         )
         runs = stack.runs()
         for run in reversed(runs):
             print(run["worker"], run["status"], *sorted(run["assets"]))
-        assert stack.backfill_status(backfill) == "COMPLETED_SUCCESS"
+        assert ui_api.backfill_status(stack.client, backfill) == "COMPLETED_SUCCESS"
         assert [run["id"] for run in runs if run["status"] != "SUCCESS"] == [
             killed["id"],
             stopped["id"],
