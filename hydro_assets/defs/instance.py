@@ -43,13 +43,19 @@ def open_instance(project: Project) -> dg.DagsterInstance:
 
 def _instance_in(home: Path) -> dg.DagsterInstance:
     import dagster as dg
+    from dagster._core.instance import InstanceRef
 
     for name in ("dagster.yaml", "workspace.yaml"):
         if not (home / name).exists():
             write_atomically(
                 home / name, files(__package__).joinpath(f"instance_files/{name}").read_bytes()
             )
-    return dg.DagsterInstance.from_config(str(home))
+    reference = InstanceRef.from_dir(str(home))
+    if reference.storage_data == InstanceRef.config_defaults(str(home))["storage"]:
+        quick = {"module": f"{__package__}.event_log", "class": "QuickEventLog"}
+        log = {"event_log_storage": quick | {"config": {"base_dir": str(home / "history/runs")}}}
+        reference = InstanceRef.from_dir(str(home), overrides=log)
+    return dg.DagsterInstance.from_ref(reference)
 
 
 def run_lock(project: Project) -> sharing.Lock:

@@ -6,11 +6,9 @@ import signal
 import socket
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from pathlib import Path
 
 import uvicorn
 from dagster import DagsterInstance
@@ -82,12 +80,7 @@ def serve(project: Project, port: int, on_ready: Callable[[str], None]) -> None:
     with suppress(KeyboardInterrupt), listener, open_instance(project) as instance:
         with suppress(Timeout), run_lock(project).acquire(blocking=False):
             fail_abandoned_runs(instance)
-        command = [
-            str(Path(sysconfig.get_path("scripts"), "dagster-daemon")),
-            "run",
-            "-w",
-            workspace,
-        ]
+        command = [sys.executable, "-m", f"{__package__}.daemon", "run", "-w", workspace]
         daemon = subprocess.Popen(
             [*command, "--log-level=warning", "--code-server-log-level=error"]
         )

@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy
 
 from hydro_assets.definitions import build_definitions
+from hydro_assets.defs.event_log import QuickEventLog
 from hydro_assets.defs.instance import COMMAND_LINE_TAG, open_instance
 from hydro_assets.defs.runner import run_project
 from hydro_assets.project.project import Project
@@ -56,3 +57,21 @@ def test_a_training_has_a_run_of_its_own_and_a_limit(
     )
     assert definition.op.pool == pool
     assert definition.backfill_policy.max_partitions_per_run == partitions_per_run
+
+
+def test_dagsters_own_event_log_reads_and_extends_what_ours_wrote(small, run_history):
+    project = Project.open(small)
+    run_project(project, ["dams"])
+    with dg.DagsterInstance.from_config(str(project.dagster_home)) as plain:
+        [run] = plain.get_runs()
+        count, schemas = len(plain.all_logs(run.run_id)), []
+        assert plain.get_latest_materialization_event(dg.AssetKey("dams")).run_id == run.run_id
+        plain.report_engine_event("from the UI", run)
+        for shard in (run.run_id, "made-by-dagster"):
+            with plain.event_log_storage.run_connection(shard) as connection:
+                query = "SELECT sql FROM sqlite_master UNION SELECT * FROM alembic_version"
+                schemas.append(connection.exec_driver_sql(query).all())
+    assert schemas[0] == schemas[1]
+    with open_instance(project) as ours:
+        assert isinstance(ours.event_log_storage, QuickEventLog)
+        assert len(ours.all_logs(run.run_id)) == count + 1 > 10
