@@ -142,7 +142,9 @@ def _tick(context: dg.SensorEvaluationContext, project: Project) -> dg.SensorRes
                 context.log.warning(str(error))
     check = dg.AssetCheckEvaluation(asset_key=dg.AssetKey(DOWNLOADS), **_freshness(found.stale))
     wait_s = _back_off_s(context.instance, 60 * project.settings.live.poll_minutes)
-    is_due = bool(found.reasons) and wait_s <= 0
+    # Only regions that have been due ever since the last update wait. One must not delay the rest.
+    stuck = [name for name in found.due if name in before.get("stuck", found.due)]
+    is_due = bool(found.due) and (wait_s <= 0 or stuck != found.due)
     waiting = (
         f"The last update failed. The next is in {wait_s:.0f} s."
         if found.reasons
@@ -157,7 +159,9 @@ def _tick(context: dg.SensorEvaluationContext, project: Project) -> dg.SensorRes
         if is_due
         else None,
         skip_reason=None if is_due else " ".join(found.faults) or waiting,
-        cursor=json.dumps({"modified_since": found.cursors, "stale": found.stale}),
+        cursor=json.dumps(
+            {"modified_since": found.cursors, "stale": found.stale, "stuck": found.due}
+        ),
         asset_events=[check] * (sync.has_downloads(project) and before.get("stale") != found.stale),
     )
 

@@ -22,9 +22,10 @@ _LONGEST_SILENCE_S = 10
 
 @dataclass
 class Look:
-    """`reasons` call for a run. `faults` keep one from being of use."""
+    """`reasons` call for a run of the `due` regions. `faults` keep one from being of use."""
 
     reasons: list[str] = field(default_factory=list)
+    due: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     cursors: dict[str, str] = field(default_factory=dict)
@@ -34,13 +35,15 @@ def look(project: Project) -> Look:
     """Small changes in flow are downloaded at once, so that a touched row needs no run."""
     found = Look()
     for name in (*project.settings.live_regions, *project.settings.watched_sites):
-        mirror = Mirror(project, name)
+        mirror, reason_count = Mirror(project, name), len(found.reasons)
         mirror.web = Web(min(_LONGEST_SILENCE_S, mirror.services.timeout_s), retries=0)
         try:
             with sync.download_lock(mirror).acquire(blocking=False):
                 (_look_at if name in project.settings.regions else _look_at_site)(mirror, found)
         except Timeout:
             continue
+        if len(found.reasons) > reason_count:
+            found.due.append(name)
         found.stale += sync.staleness(mirror, date.today())
         if name in project.settings.regions:
             found.cursors[name] = str(mirror.state.flow_cursor)

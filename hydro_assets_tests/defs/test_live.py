@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from hydro_assets.definitions import build_definitions
+from hydro_assets.defs import live
 from hydro_assets.defs.instance import open_instance
+from hydro_assets.defs.watch import Look
 from hydro_assets.periods import water_year
 from hydro_assets.project.demo_basins import write_simulated_basins
 from hydro_assets.project.project import Project
@@ -219,3 +221,16 @@ def test_no_key_reaches_a_manifest_log_error_or_report(
     assert root / "reports/live.html" in files
     for place, text in (*enumerate(each.encode() for each in said), *files.items()):
         assert b"s3cret" not in text and b"key-0f-the-hook" not in text, place
+
+
+def test_a_failing_region_waits_and_delays_no_other(server, tmp_path, monkeypatch):
+    root = live_project(tmp_path / "live")
+    with open_instance(Project.open(root)) as instance:
+        instance.add_run(dg.DagsterRun("update", status=dg.DagsterRunStatus.FAILURE))
+    cursor, launches = None, []
+    for due in (["failing"], ["failing", "sound"], ["failing"], ["failing", "sound"]):
+        monkeypatch.setattr(live, "look", lambda _, due=due: Look(reasons=due, due=due))
+        result = tick(root, cursor)
+        cursor = result.cursor
+        launches.append(len(result.run_requests))
+    assert launches == [0, 1, 0, 1]
