@@ -56,6 +56,10 @@ class Build:
         return self.project.settings.places[self.partition.region]
 
     @property
+    def water_year(self) -> Period:
+        return Period.of_water_years(int(self.partition.key), int(self.partition.key))
+
+    @property
     def mirror(self) -> Mirror:
         return Mirror(self.project, self.partition.region)
 

@@ -8,7 +8,8 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hydro_assets.daily.forecasting.forecaster import Forecaster, on_days
+from hydro_assets.daily.forecasting.days import on_days
+from hydro_assets.daily.forecasting.forecaster import Forecaster
 from hydro_assets.daily.forecasting.issue import QUANTILE_COLUMNS, issue_forecast
 from hydro_assets.daily.forecasting.rollout import roll_out
 from hydro_assets.daily.forecasting.weather import History, Outlook

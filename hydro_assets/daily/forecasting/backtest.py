@@ -7,12 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from hydro_assets.daily.candidates import CLIMATOLOGY, SELECTED
-from hydro_assets.daily.forecasting.forecaster import (
-    VALIDATION_STEP_DAYS,
-    Forecaster,
-    issue_days_in,
-    on_days,
-)
+from hydro_assets.daily.forecasting.days import VALIDATION_STEP_DAYS, issue_days_in, on_days
+from hydro_assets.daily.forecasting.forecaster import Forecaster
 from hydro_assets.daily.forecasting.spread import LEVELS, Values
 from hydro_assets.daily.forecasting.weather import LEAD_DAYS
 from hydro_assets.evaluation.probabilistic import band_coverage, crps

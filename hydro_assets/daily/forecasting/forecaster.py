@@ -7,11 +7,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from hydro_assets.daily.basins import Basins
 from hydro_assets.daily.climatology import climatology, climatology_quantiles
+from hydro_assets.daily.forecasting.days import (
+    VALIDATION_STEP_DAYS,
+    days_after,
+    issue_days_in,
+    on_days,
+)
 from hydro_assets.daily.forecasting.rollout import roll_out
 from hydro_assets.daily.forecasting.spread import LEVELS, Ensemble, Spread, Values
 from hydro_assets.daily.forecasting.weather import (
@@ -25,9 +30,6 @@ from hydro_assets.daily.model import DailyModel
 from hydro_assets.evaluation.metrics import score
 from hydro_assets.learning.feedback import FORGOTTEN_AGE
 from hydro_assets.store import content
-
-_ENOUGH_ISSUES = 150
-VALIDATION_STEP_DAYS = 13
 
 
 @dataclass(frozen=True)
@@ -48,30 +50,6 @@ class Forecasts:
         return days_after(self.issue_days, LEAD_DAYS)
 
 
-def days_after(origins: pd.DatetimeIndex, count: int) -> pd.DatetimeIndex:
-    """Flat, by origin and then day."""
-    return pd.DatetimeIndex(
-        (origins.to_numpy("M8[us]")[:, None] + np.arange(1, count + 1).astype("m8[D]")).ravel()
-    )
-
-
-def issue_days_in(days: pd.Index, longest_step_days: int) -> pd.DatetimeIndex:
-    """Evenly spaced, closer in a short period, and with a week of the period after each."""
-    step_days = np.clip(len(days) // _ENOUGH_ISSUES, 1, longest_step_days)
-    return pd.DatetimeIndex(days[:-LEAD_DAYS:step_days])
-
-
-def on_days(
-    by_day: pd.DataFrame, origins: pd.DatetimeIndex, count: int = LEAD_DAYS
-) -> NDArray[np.float32]:
-    """By gauge, origin and day after it."""
-    return (
-        by_day.reindex(columns=days_after(origins, count))
-        .to_numpy(np.float32)
-        .reshape(len(by_day), -1, count)
-    )
-
-
 def _last_readings(
     observed_mm: pd.DataFrame, issue_days: pd.DatetimeIndex
 ) -> tuple[Values, Values]:
@@ -83,9 +61,8 @@ def _last_readings(
     numbers, wanted = np.arange(len(days)), days.get_indexer(issue_days)
     latest = np.maximum.accumulate(np.where(np.isnan(flows), 0, numbers), axis=1)[:, wanted]
     age_days = np.where(wanted - latest < FORGOTTEN_AGE, wanted - latest, np.inf)
-    return np.where(
-        np.isfinite(age_days), np.take_along_axis(flows, latest, axis=1), np.nan
-    ), age_days
+    last_mm = np.where(np.isfinite(age_days), np.take_along_axis(flows, latest, axis=1), np.nan)
+    return last_mm, age_days
 
 
 @dataclass(frozen=True)
@@ -105,10 +82,8 @@ class Forecaster:
         bare = cls(
             model, basins.descriptors, basins.runoff_mm.astype(np.float32), Spread([], [], [])
         )
-        observed_mm, days = (
-            validation_mm.loc[basins.descriptors.index],
-            pd.DatetimeIndex(validation_mm.columns),
-        )
+        observed_mm = validation_mm.loc[basins.descriptors.index]
+        days = pd.DatetimeIndex(validation_mm.columns)
         origins, forecast, hindcast = bare._trials(forcing, observed_mm)
         last_mm, age_days = _last_readings(observed_mm, origins)
         spread = Spread.fit(
@@ -141,16 +116,12 @@ class Forecaster:
         self, forcing: xr.Dataset, observed_mm: pd.DataFrame
     ) -> tuple[pd.DatetimeIndex, Ensemble, Ensemble]:
         """Forecasts, and hindcasts by each network under the weather that came."""
-        origins, history = (
-            issue_days_in(observed_mm.columns, VALIDATION_STEP_DAYS),
-            self._history(forcing),
-        )
+        origins = issue_days_in(observed_mm.columns, VALIDATION_STEP_DAYS)
+        history = self._history(forcing)
 
         def both(some: pd.DatetimeIndex) -> Weather:
-            earlier, came = (
-                history.of_earlier_years(some, LEAD_DAYS),
-                history.that_came(some, LEAD_DAYS),
-            )
+            earlier = history.of_earlier_years(some, LEAD_DAYS)
+            came = history.that_came(some, LEAD_DAYS)
             return {
                 name: np.concatenate(
                     [earlier[name], *[came[name]] * len(self.model.networks)], axis=2
@@ -178,15 +149,11 @@ class Forecaster:
 
         An `outlook` is for one issue day.
         """
-        gauge_ids, history, day_count = (
-            self.descriptors.index,
-            self._history(forcing),
-            bridge_days + LEAD_DAYS,
-        )
-        origins, observed_mm = (
-            issue_days - pd.Timedelta(days=bridge_days),
-            observed_mm.reindex(gauge_ids),
-        )
+        gauge_ids = self.descriptors.index
+        history = self._history(forcing)
+        day_count = bridge_days + LEAD_DAYS
+        origins = issue_days - pd.Timedelta(days=bridge_days)
+        observed_mm = observed_mm.reindex(gauge_ids)
 
         def run(weather: Weather | None = None) -> Ensemble:
             parts = roll_out(

@@ -9,7 +9,8 @@ import xarray as xr
 
 from hydro_assets.catchments.runoff import runoff_mm_per_day
 from hydro_assets.daily.basins import WARM_UP_DAYS
-from hydro_assets.daily.forecasting.forecaster import Forecaster, Forecasts, days_after
+from hydro_assets.daily.forecasting.days import days_after
+from hydro_assets.daily.forecasting.forecaster import Forecaster, Forecasts
 from hydro_assets.daily.forecasting.spread import LEVELS
 from hydro_assets.daily.forecasting.weather import LEAD_DAYS, Outlook
 from hydro_assets.errors import HydroError, counted, listed
@@ -84,18 +85,11 @@ def issue_forecast(
             max(flow_day, weather_day), weather_day + pd.Timedelta(days=LONGEST_BRIDGE_DAYS)
         )
     bridge_days = (issue_day - weather_day).days
-    if (
-        outlook
-        and not -LEAD_DAYS
-        < (pd.Timestamp(outlook.members.attrs["init_time"]) - issue_day).days
-        <= 1
-    ):
+    if outlook and not -LEAD_DAYS < (outlook.run_time - issue_day).days <= 1:
         outlook = None  # a run from the future would be a hindcast, and an old one says nothing
 
-    days, issue_days = (
-        pd.date_range(weather_day - pd.Timedelta(days=WARM_UP_DAYS), issue_day, unit="us"),
-        pd.DatetimeIndex([issue_day]),
-    )
+    days = pd.date_range(weather_day - pd.Timedelta(days=WARM_UP_DAYS), issue_day, unit="us")
+    issue_days = pd.DatetimeIndex([issue_day])
     tables = []
     for subgroup, forecaster in forecasters.items():
         area_km2 = forecaster.descriptors["area_km2"]

@@ -125,10 +125,8 @@ class Spread:
                 pulls.append([0.0] * pulls_mm.shape[-1])
                 standard_errors.append(special.ndtri(LEVELS).tolist())
                 continue
-            terms, targets = (
-                (pulls_mm / sizes_mm[..., None])[known, day],
-                (errors_mm / sizes_mm)[known, day],
-            )
+            terms = (pulls_mm / sizes_mm[..., None])[known, day]
+            targets = (errors_mm / sizes_mm)[known, day]
             pulls.append(
                 optimize.lsq_linear(terms, targets, (0, _LARGEST_PULL)).x.round(4).tolist()
             )

@@ -84,6 +84,10 @@ class Outlook:
     members: xr.Dataset
     first_days: xr.Dataset
 
+    @property
+    def run_time(self) -> pd.Timestamp:
+        return pd.Timestamp(str(self.members.attrs["init_time"]))
+
     def over(
         self,
         earlier_years: Weather,
@@ -100,9 +104,8 @@ class Outlook:
             .transpose("gauge_id", "member", "time")
         )
         rain_mm = (ahead["precipitation"].to_numpy() * rain_ratio)[:, None]
-        change_c = (ahead["temperature_mean"].to_numpy() + warming_c)[:, None] - earlier_years[
-            "temperature_mean"
-        ]
+        temperature_c = (ahead["temperature_mean"].to_numpy() + warming_c)[:, None]
+        change_c = temperature_c - earlier_years["temperature_mean"]
         weather = dict(earlier_years)
         for name, values in earlier_years.items():
             if base_variable(name) == "precipitation":
@@ -124,10 +127,9 @@ class Outlook:
         our_mm, their_mm = (
             each["precipitation"].sum("time") + _PRIOR_RAIN_MM for each in (ours, theirs)
         )
-        warming_c = (ours - theirs)["temperature_mean"].mean("time")
-        return (our_mm / their_mm).clip(0.5, 2).where(is_known, 1).to_numpy(), warming_c.where(
-            is_known, 0
-        ).to_numpy()
+        rain_ratio = (our_mm / their_mm).clip(0.5, 2).where(is_known, 1)
+        warming_c = (ours - theirs)["temperature_mean"].mean("time").where(is_known, 0)
+        return rain_ratio.to_numpy(), warming_c.to_numpy()
 
     def description(self, forcing: xr.Dataset, gauge_ids: pd.Index, days: pd.DatetimeIndex) -> str:
         overlap_days = int(

@@ -1,39 +1,27 @@
-"""The asset graph, a module for each layer."""
+"""The asset graph, a package for each product."""
 
 from dataclasses import replace
 from types import ModuleType
 
-from hydro_assets.defs.assets import (
-    catchments,
-    floods,
-    forecast_models,
-    forecasts,
-    hourly,
-    models,
-    outlook,
-    report,
-    results,
-    sources,
-    study,
-)
+from hydro_assets.defs.assets import daily, floods, hourly, outlook
+from hydro_assets.defs.assets.daily.report import report, with_study
+from hydro_assets.defs.assets.daily.training import with_validation_data
 from hydro_assets.defs.assets.sql_models import sql_steps
 from hydro_assets.defs.step import Step
 from hydro_assets.project.project import Project
 
 
 def _steps_in(*modules: ModuleType) -> list[Step]:
-    """A module may import a step from an earlier one."""
-    found = (each for module in modules for each in vars(module).values() if isinstance(each, Step))
-    return list({each.name: each for each in found}.values())
+    return [each for module in modules for each in vars(module).values() if isinstance(each, Step)]
 
 
 # Each after its inputs.
 DECLARED = {
     step.name: step
     for step in (
-        *_steps_in(floods, sources, catchments, models, results, forecast_models, forecasts, study),
+        *_steps_in(*floods.MODULES, *daily.MODULES),
         *hourly.STEPS,
-        *_steps_in(outlook),
+        *_steps_in(*outlook.MODULES),
     )
 }
 
@@ -57,7 +45,7 @@ def project_steps(project: Project) -> list[Step]:
         for step in wanted.values()
     ]
     if settings.searches_grid:
-        steps = [models.with_validation_data(each) for each in steps]
-    last = report.with_study(report.report) if settings.study else report.report
+        steps = [with_validation_data(each) for each in steps]
+    last = with_study(report) if settings.study else report
     built_in, users = sql_steps(project, [*steps, last])
     return [*steps, *built_in, *[last] * bool(settings.regions), *users]

@@ -1,23 +1,20 @@
 """Assets that fit each gauge, and choose those that the regional models learn from."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hydro_assets.defs.assets.floods.sources import (
+from hydro_assets.defs.assets.floods.shared import (
     files_of,
     flood_step,
     stored_catchments,
+    stored_fit,
     stored_records,
 )
 from hydro_assets.defs.build import Build
 from hydro_assets.errors import counted, listed
 from hydro_assets.quality.catchment_columns import KOPPEN, NAME, OUTLET
 from hydro_assets.store.store import Draft
-
-if TYPE_CHECKING:
-    from hydro_assets.floods.at_site import FloodFrequency
 
 BULLETIN_17C = "bulletin_17c"
 _SCREEN = ("fewest_years", "least_fit_correlation", "widest_limits", "use_regulated", "use_urban")
@@ -56,13 +53,6 @@ def flood_fits(build: Build) -> Draft:
             "lie below instantaneous peaks."
         )
     return Draft(vars(fit).items(), {"gauges fitted": len(fitted)}, notes)
-
-
-def stored_fit(build: Build) -> FloodFrequency:
-    from hydro_assets.floods.at_site import FloodFrequency
-
-    parts = ("statistics", "quantiles", "positions")
-    return FloodFrequency(*(build.table("flood_fits", part=part) for part in parts))
 
 
 @flood_step(inputs={"flood_fits": None}, schema="flood_quantiles", table="flood_quantiles")

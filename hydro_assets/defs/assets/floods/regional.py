@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hydro_assets.defs.assets.floods.gauges import stored_fit
-from hydro_assets.defs.assets.floods.sources import (
+from hydro_assets.defs.assets.floods.shared import (
     files_of,
     flood_step,
     stored_catchments,
+    stored_fit,
     stored_headings,
+    stored_model,
+    stored_paper_model,
 )
 from hydro_assets.defs.build import Build
 from hydro_assets.errors import HydroError
@@ -21,10 +22,6 @@ from hydro_assets.quality.catchment_columns import KOPPEN
 from hydro_assets.sources.descriptor_tables import DescriptorTable
 from hydro_assets.store.content import Part
 from hydro_assets.store.store import Draft
-
-if TYPE_CHECKING:
-    from hydro_assets.floods.regional.model import RegionalModel
-    from hydro_assets.floods.regional.paper.model import PaperModel
 
 TRAINING = dict.fromkeys(("flood_screening", "flood_fits", "flood_descriptors"))
 MODELS = dict.fromkeys(("flood_model", "flood_paper_model"))
@@ -46,18 +43,6 @@ def _usable_count(build: Build) -> int:
 
 def _effort_and_seed(build: Build) -> tuple[Effort, int]:
     return PRESETS[build.project.settings.preset], build.project.settings.seed
-
-
-def stored_model(build: Build) -> RegionalModel:
-    from hydro_assets.floods.regional.model import RegionalModel
-
-    return RegionalModel.from_files(build.store.files(build.inputs["flood_model"][0]))
-
-
-def stored_paper_model(build: Build) -> PaperModel:
-    from hydro_assets.floods.regional.paper.model import PaperModel
-
-    return PaperModel.from_files(build.store.files(build.inputs["flood_paper_model"][0]))
 
 
 @_training_step(kinds=("pytorch", "xgboost"), inputs=TRAINING, settings=("preset", "seed"))

@@ -1,18 +1,18 @@
 """The asset that writes a flood region's report."""
 
-from hydro_assets.defs.assets.floods.gauges import stored_fit
-from hydro_assets.defs.assets.floods.regional import (
-    MODELS,
-    TRAINING,
+from hydro_assets.defs.assets.floods.regional import MODELS, TRAINING
+from hydro_assets.defs.assets.floods.shared import (
+    flood_step,
+    stored_fit,
     stored_model,
     stored_paper_model,
 )
-from hydro_assets.defs.assets.floods.sources import flood_step
 from hydro_assets.defs.build import Build
 from hydro_assets.floods.regional.gauged import DESIGN_PERIOD_YEARS
 from hydro_assets.reports.floods import FloodResults, RegionalResults, render_report
 from hydro_assets.store.store import Draft
 
+_ASSETS = ("flood_peaks", *reversed(TRAINING), *MODELS, "flood_validation", "flood_estimates")
 _HEADLINE_MODELS = ("selected", "xgboost", "log_linear", "paper")
 
 
@@ -53,9 +53,6 @@ def floods_report(build: Build) -> Draft:
             "scores": ", ".join(f"{each} {errors[each]:.0f}%" for each in _HEADLINE_MODELS),
         }
     return draft
-
-
-_ASSETS = ("flood_peaks", *reversed(TRAINING), *MODELS, "flood_validation", "flood_estimates")
 
 
 def _regional_results(build: Build) -> RegionalResults:

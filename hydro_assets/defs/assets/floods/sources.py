@@ -1,14 +1,11 @@
 """Assets that bring annual peaks and catchment descriptors into the store."""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
+from hydro_assets.defs.assets.floods.shared import HEADINGS, files_of, flood_step, stored_records
 from hydro_assets.defs.build import Build
-from hydro_assets.defs.step import Grain, SourceFiles, step
+from hydro_assets.defs.step import SourceFiles
 from hydro_assets.downloads.mirror import Mirror
 from hydro_assets.downloads.peaks import downloaded_files, downloaded_records
 from hydro_assets.errors import HydroError, counted, listed
@@ -16,35 +13,15 @@ from hydro_assets.project.flood_settings import PEAKS
 from hydro_assets.project.project import SETTINGS_FILE
 from hydro_assets.quality.catchment_columns import AREA, BASIN, KOPPEN, NAME, OUTLET
 from hydro_assets.sources.descriptor_headings import GAUGED_FLOW
-from hydro_assets.sources.descriptor_tables import Choices, DescriptorTable, descriptor_files
+from hydro_assets.sources.descriptor_tables import Choices, DescriptorTable
 from hydro_assets.sources.gauge_ids import match_gauges
 from hydro_assets.sources.koppen import read_koppen
 from hydro_assets.sources.peak_files import peak_files, read_peak_records
-from hydro_assets.sources.peak_records import PeakRecords
 from hydro_assets.sources.psf import read_psf
 from hydro_assets.sources.text_table import read_lines
 from hydro_assets.store.store import Draft
 
-flood_step = partial(step, Grain.REGION, "floods", product="floods")
-_HEADINGS = "headings.json"
 _PEAK_FILE_HEADINGS = {NAME: "name", AREA: "area_km2", **dict(zip(OUTLET, OUTLET, strict=True))}
-
-
-def files_of(*keys: str) -> Callable[[Mirror], SourceFiles]:
-    """The tables that these keys of hydro.toml name."""
-
-    def find(mirror: Mirror) -> SourceFiles:
-        paths = {
-            key: mirror.project.path(text) for key in keys if (text := getattr(mirror.place, key))
-        }
-        files = {
-            str(key / file.relative_to(path)): file
-            for key, path in paths.items()
-            for file in descriptor_files(path)
-        }
-        return SourceFiles(", ".join(map(str, paths.values())), files, [])
-
-    return find
 
 
 def _peak_files(mirror: Mirror) -> SourceFiles:
@@ -79,11 +56,6 @@ def flood_peaks(build: Build) -> Draft:
         for name, rows in tables.items()
     }
     return Draft(tables.items(), {"gauges": len(tables["gauges"]), "peaks": len(tables["peaks"])})
-
-
-def stored_records(build: Build) -> PeakRecords:
-    parts = ("peaks", "thresholds", "gauges")
-    return PeakRecords(*(build.table("flood_peaks", part=part) for part in parts))
 
 
 @flood_step(inputs={"flood_peaks": None}, schema="annual_peaks", table="annual_peaks")
@@ -136,17 +108,8 @@ def flood_descriptors(build: Build) -> Draft:
     return Draft(
         [
             ("descriptors", catchments.rename_axis("catchment_id").reset_index()),
-            (_HEADINGS, json.dumps(headings).encode()),
+            (HEADINGS, json.dumps(headings).encode()),
         ],
         {"described": f"{counted(len(catchments), 'gauge')} by {counted(count, 'descriptor')}"},
         notes,
     )
-
-
-def stored_catchments(build: Build) -> pd.DataFrame:
-    return build.table("flood_descriptors").set_index("catchment_id")
-
-
-def stored_headings(build: Build) -> dict[str, str]:
-    files = build.store.files(build.inputs["flood_descriptors"][0], _HEADINGS)
-    return dict(json.loads(files[_HEADINGS]))

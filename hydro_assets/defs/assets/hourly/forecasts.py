@@ -6,7 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from hydro_assets.defs.assets.forecasts import FLOODS, audit_page, known_floods, recent_skill
+from hydro_assets.defs.assets.conditions import (
+    CONDITIONS_CODE,
+    FLOODS,
+    audit_page,
+    known_floods,
+    recent_skill,
+)
 from hydro_assets.defs.assets.hourly import shared
 from hydro_assets.defs.build import Build
 from hydro_assets.defs.sites import forecast_draft
@@ -61,10 +67,8 @@ def issue(
             f"hydro.toml has changed {listed(edited)} since the model of {settings['target']} was "
             "trained. Retrain it with `hydro run`."
         )
-    model, sources = (
-        shared.load_model(store, inputs, product),
-        shared.Sources(store, inputs, product, settings),
-    )
+    model = shared.load_model(store, inputs, product)
+    sources = shared.Sources(store, inputs, product, settings)
     step, longest_lead = pd.Timedelta(hours=sources.step_hours), max(model.design.leads)
     known_until = pd.Timestamp.max.floor("D")
     if as_of := settings.get(record.AS_OF):
@@ -173,7 +177,7 @@ def steps(product: Product) -> list[Step]:
         kinds=("html",),
         inputs=dict.fromkeys((f"{product}_forecasts", f"{product}_observations", *floods)),
         settings=("simulated", "alert_probability"),
-        code=("reports", "store.record", "store.views"),
+        code=(*CONDITIONS_CODE, "defs.assets.hourly.shared"),
         serves=True,
         alerts="threshold",
     )

@@ -8,7 +8,6 @@ from hydro_assets.defs.sites import observation_rows
 from hydro_assets.defs.step import Grain, SourceFiles, Step
 from hydro_assets.downloads.feeds import stored
 from hydro_assets.downloads.mirror import Mirror
-from hydro_assets.periods import Period
 from hydro_assets.project.feeds import FEEDS
 from hydro_assets.project.hourly_settings import HourlySite
 from hydro_assets.project.sections import Product
@@ -31,10 +30,6 @@ def _series_files(mirror: Mirror) -> SourceFiles:
     return SourceFiles("; ".join(addresses), files, site.series_names, by_year=not site.has_table)
 
 
-def _year(build: Build) -> Period:
-    return Period.of_water_years(int(build.partition.key), int(build.partition.key))
-
-
 def observations(build: Build) -> Draft:
     """The site's readings as they were made, in UTC."""
     site = build.place
@@ -47,7 +42,7 @@ def observations(build: Build) -> Draft:
     parts = []
     if (table := build.once_for_region(read)) is not None:
         variables = {site.target: _VARIABLES[site.product], getattr(site, "nwm", None) or "": "nwm"}
-        parts.append(observation_rows(table.loc[_year(build).times], variables, site.unit))
+        parts.append(observation_rows(table.loc[build.water_year.times], variables, site.unit))
     if site.feeds:
         parts.append(stored.observations(build.mirror, site, int(build.partition.key)))
     rows = pd.concat(parts, ignore_index=True)
@@ -80,7 +75,7 @@ def nwm_forecasts(build: Build) -> Draft:
 
     if (issued := build.once_for_region(read)) is None:
         return Draft([], {"issues": 0})
-    rows = issued.loc[_year(build).times].reset_index()
+    rows = issued.loc[build.water_year.times].reset_index()
     summary: Summary = {"dagster/row_count": len(rows), "issues": rows["issue_time"].nunique()}
     return Draft([("forecasts", build.labelled(rows))] if len(rows) else [], summary)
 

@@ -54,6 +54,6 @@ def steps(product: Product) -> list[Step]:
             kinds=("html",),
             inputs=inputs | {f"{product}_observations": shared.years_to_last_period},
             settings=("simulated",),
-            code=("reports", "leads.events"),
+            code=("reports", "leads.events", "defs.assets.hourly.shared"),
         )
     ]

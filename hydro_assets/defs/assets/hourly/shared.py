@@ -75,11 +75,9 @@ class Sources:
     def __init__(
         self, store: Store, inputs: Inputs, product: Product, settings: Mapping[str, Any]
     ) -> None:
-        self.step_hours, self.target, self._nwm = (
-            int(settings["step_hours"]),
-            str(settings["target"]),
-            settings.get("nwm"),
-        )
+        self.step_hours = int(settings["step_hours"])
+        self.target = str(settings["target"])
+        self._nwm = settings.get("nwm")
         self._is_correction, self._delays = product == "correction", settings["delay_hours"]
         self._names = list(dict.fromkeys([self.target, *settings["inputs"]]))
         if not (manifests := inputs.get(f"{product}_observations")):

@@ -5,11 +5,20 @@ from typing import Any
 
 import pandas as pd
 
-from hydro_assets.defs.assets.outlook.results import CODE, MODEL, RECORD, model_json, with_units
-from hydro_assets.defs.assets.outlook.sources import FLOWS, OUTLOOK, stored_record
+from hydro_assets.defs.assets.outlook.shared import (
+    CODE,
+    FLOWS,
+    MODEL,
+    OUTLOOK,
+    RECORD,
+    model_json,
+    outlook_step,
+    stored_record,
+    with_units,
+)
 from hydro_assets.defs.build import Build
 from hydro_assets.defs.sites import forecast_draft
-from hydro_assets.defs.step import Grain, Inputs, step
+from hydro_assets.defs.step import Inputs
 from hydro_assets.outlook.record import month_numbers
 from hydro_assets.outlook.targets import MONTH
 from hydro_assets.store import record
@@ -47,12 +56,9 @@ def issue(
     return draft
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     inputs={MODEL: None, **RECORD},
-    code=(*CODE, "defs.assets.outlook.results", "defs.sites"),
+    code=(*CODE, "defs.sites"),
     schema=record.FORECASTS,
     serves=True,
     replay=issue,
@@ -62,10 +68,7 @@ def outlook_forecasts(build: Build) -> Draft:
     return issue(build.store, build.inputs, {})
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     kinds=("html",),
     inputs=dict.fromkeys((FORECASTS, FLOWS)),
     settings=("simulated", "target"),

@@ -1,46 +1,28 @@
-"""Assets that fit an outlook, score it, and report on it."""
+"""Assets that fit an outlook and score it."""
 
 import pandas as pd
 
-from hydro_assets.defs.assets.outlook.sources import (
-    FLOWS,
-    INDICES,
-    MADE_FROM,
+from hydro_assets.defs.assets.outlook.shared import (
+    BACKTESTS,
+    CODE,
+    MODEL,
     OUTLOOK,
-    WEATHER,
+    RECORD,
+    model_json,
+    outlook_step,
     stored_record,
+    volume_of,
+    with_units,
 )
 from hydro_assets.defs.build import Build
-from hydro_assets.defs.step import Grain, Inputs, step
 from hydro_assets.errors import listed
-from hydro_assets.outlook.targets import MONTH, Volume
 from hydro_assets.store.manifest import Summary
-from hydro_assets.store.store import Draft, Store
+from hydro_assets.store.store import Draft
 
-MODEL, BACKTESTS = "outlook_model", "outlook_backtests"
-RECORD = dict.fromkeys((FLOWS, WEATHER, INDICES))
-CODE = (OUTLOOK, "evaluation", "defs.assets.outlook.sources")
 _PREDICTION_COLUMNS = ["period", "issue_time", "valid_time", "value", "unit", "q05", "q95"]
 
 
-def volume_of(inputs: Inputs) -> Volume:
-    about = inputs[FLOWS][0].summary
-    return Volume.of(str(about["unit"]), is_mean_of_days=about[MADE_FROM] != MONTH)
-
-
-def with_units(rows: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-    units = {True: inputs[FLOWS][0].summary["unit"], False: volume_of(inputs).unit}
-    return rows.assign(unit=(rows["target"] == MONTH).map(units))
-
-
-def model_json(store: Store, inputs: Inputs) -> bytes:
-    return store.files(inputs[MODEL][0], "^model")["model.json"]
-
-
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     kinds=("scipy", "xgboost"),
     inputs=RECORD,
     settings=("train", "validate", "test", "seasons", "preset"),
@@ -75,27 +57,19 @@ def outlook_model(build: Build) -> Draft:
     return Draft(parts, summary, notes)
 
 
-@step(Grain.REGION, OUTLOOK, product=OUTLOOK, inputs={MODEL: None}, table="outlook_choices")
+@outlook_step(inputs={MODEL: None}, table="outlook_choices")
 def outlook_choices(build: Build) -> Draft:
     """The model that `selected` is at each lead and for each season, and what the indices add."""
     return Draft([("choices", build.labelled(build.table(MODEL, part="^choices")))])
 
 
-@step(Grain.REGION, OUTLOOK, product=OUTLOOK, inputs={MODEL: None}, table="outlook_predictors")
+@outlook_step(inputs={MODEL: None}, table="outlook_predictors")
 def outlook_predictors(build: Build) -> Draft:
     """The lagged indices that were picked, and in how many folds each was picked again."""
     return Draft([("predictors", build.labelled(build.table(MODEL, part="^predictors")))])
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
-    inputs={MODEL: None, **RECORD},
-    code=CODE,
-    schema=BACKTESTS,
-    table=BACKTESTS,
-)
+@outlook_step(inputs={MODEL: None, **RECORD}, code=CODE, schema=BACKTESTS, table=BACKTESTS)
 def outlook_backtests(build: Build) -> Draft:
     """Every model's past outlooks of months and seasons: cross-validated, and then on test."""
     from hydro_assets.outlook.model import Outlook, lies_in
@@ -121,14 +95,8 @@ def _shared_rows(build: Build, rows: pd.DataFrame, columns: list[str]) -> pd.Dat
     return build.labelled(rows[["product", "model", "kind", "gauge_id", *columns]])
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
-    inputs={BACKTESTS: None},
-    settings=("target",),
-    schema="predictions",
-    table="predictions",
+@outlook_step(
+    inputs={BACKTESTS: None}, settings=("target",), schema="predictions", table="predictions"
 )
 def outlook_predictions(build: Build) -> Draft:
     """Each model's median and 90% interval for each month, 1 to 12 months ahead."""
@@ -136,15 +104,8 @@ def outlook_predictions(build: Build) -> Draft:
     return Draft([("predictions", rows)], {"dagster/row_count": len(rows)})
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
-    inputs={BACKTESTS: None},
-    settings=("target",),
-    code=CODE,
-    schema="metrics",
-    table="metrics",
+@outlook_step(
+    inputs={BACKTESTS: None}, settings=("target",), code=CODE, schema="metrics", table="metrics"
 )
 def outlook_metrics(build: Build) -> Draft:
     """Scores by model, period and lead."""
@@ -155,67 +116,10 @@ def outlook_metrics(build: Build) -> Draft:
     return Draft([("metrics", rows)], {"dagster/row_count": len(rows)})
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
-    inputs={BACKTESTS: None},
-    code=CODE,
-    table="outlook_skill",
-)
+@outlook_step(inputs={BACKTESTS: None}, code=CODE, table="outlook_skill")
 def outlook_skill(build: Build) -> Draft:
     """Scores by calendar month and lead, and for each season."""
     from hydro_assets.outlook.scores import skill_table
 
     rows = build.labelled(skill_table(build.table(BACKTESTS)))
     return Draft([("skill", rows)], {"dagster/row_count": len(rows)})
-
-
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
-    kinds=("html",),
-    inputs={**dict.fromkeys((MODEL, BACKTESTS, "outlook_skill")), **RECORD},
-    settings=("simulated", "target"),
-    code=(*CODE, "reports"),
-)
-def outlook_report(build: Build) -> Draft:
-    """One page that works offline: skill, reliability, predictors, and whether indices helped."""
-    from hydro_assets.outlook.members import FOLDS
-    from hydro_assets.outlook.model import Outlook
-    from hydro_assets.outlook.scores import bootstrap, with_terms
-    from hydro_assets.reports.outlook import OutlookResults, render_report
-
-    name, [model] = build.partition.region, build.inputs[MODEL]
-    predictors = Outlook.from_json(model_json(build.store, build.inputs)).predictors
-    backtests = build.table(BACKTESTS)
-    next_month = backtests.query("target == @MONTH and lead_months == 1 and period == 'test'")
-    results = OutlookResults(
-        region=name,
-        target=build.place.target,
-        simulated=build.place.simulated,
-        split=build.place.split,
-        backtests=backtests,
-        skill=build.table("outlook_skill"),
-        intervals={
-            str(key): bootstrap(rows) for key, rows in with_terms(next_month).groupby("model")
-        },
-        choices=build.table(MODEL, part="^choices"),
-        chosen=build.table(MODEL, part="^predictors"),
-        fold_count=FOLDS,
-        used={kind: source.delays_months for kind, source in predictors.sources.items()},
-        left_out=predictors.left_out,
-        verdict=str(model.summary["verdict"]),
-        paper_fit_nse=model.summary.get("paper's NSE on its training years"),
-        manifests=build.lineage(),
-    )
-    scores = results.next_month("test")["nse"]
-    shown = [
-        f"{key} {scores[key]:.3f}" for key in ("selected", "paper", "climatology") if key in scores
-    ]
-    return Draft(
-        [(f"reports/{name}.html", render_report(results).encode())],
-        {"measure": "Test NSE one month ahead", "scores": ", ".join(shown)},
-        [results.verdict] * ("indices" in results.used),
-    )

@@ -6,24 +6,22 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from hydro_assets.defs.assets.outlook.shared import MADE_FROM, WEATHER, outlook_step
 from hydro_assets.defs.build import Build
 from hydro_assets.defs.sites import observation_rows, stored_series
-from hydro_assets.defs.step import Grain, Inputs, SourceFiles, step
+from hydro_assets.defs.step import SourceFiles
 from hydro_assets.downloads import indices
 from hydro_assets.downloads.mirror import Mirror, NotDownloadedError
 from hydro_assets.errors import HydroError, counted, listed, suggestion
 from hydro_assets.outlook.monthly import basin_weather, by_month
-from hydro_assets.outlook.record import Record, first_days, month_numbers, month_text
+from hydro_assets.outlook.record import first_days, month_numbers, month_text
 from hydro_assets.project.outlook_settings import DAILY_GAUGES, NOAA, OutlookSite
 from hydro_assets.sources.climate_indices import index_files, read_indices
 from hydro_assets.sources.gauge_ids import match_gauges, usgs_key
 from hydro_assets.sources.series_table import read_series, spacing_of
 from hydro_assets.store.manifest import Summary
-from hydro_assets.store.store import Draft, Store
+from hydro_assets.store.store import Draft
 
-OUTLOOK = "outlook"
-FLOWS, WEATHER, INDICES = "outlook_observations", "outlook_weather", "outlook_indices"
-MADE_FROM = "made from"
 _MONTHLY_CODE = ("outlook.monthly", "outlook.record")
 
 
@@ -56,10 +54,7 @@ def _gauge_series(build: Build) -> tuple[pd.DataFrame, str]:
     return series.dropna(how="all"), units.loc[units["gauge_id"] == ids[0], "unit"].iloc[0]
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     inputs={"raw_gauges": None},
     narrow=lambda _, site, inputs: inputs if site.source == DAILY_GAUGES else {},
     settings=("target", "inputs", "unit", "timezone"),
@@ -108,10 +103,7 @@ def _dated(months: pd.DataFrame) -> pd.DataFrame:
     return months.set_axis(pd.Index(first_days(months.index.to_numpy()), name="time"))
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     is_wanted=lambda settings: any(site.daily_region for site in settings.outlook.values()),
     inputs={"reanalysis_forcing": None},
     settings=("target",),
@@ -145,10 +137,7 @@ def _index_files(mirror: Mirror) -> SourceFiles:
     return SourceFiles(str(path), index_files(path, _table_path(mirror)), [])
 
 
-@step(
-    Grain.REGION,
-    OUTLOOK,
-    product=OUTLOOK,
+@outlook_step(
     is_wanted=lambda settings: any(site.indices for site in settings.outlook.values()),
     settings=("index_delays",),
     code=("sources",),
@@ -183,25 +172,3 @@ def outlook_indices(build: Build) -> Draft:
         notes.append(f"These files are in no known layout of climate indices: {listed(unknown)}.")
     summary: Summary = {"dagster/row_count": len(rows), "indices": rows["index_name"].nunique()}
     return Draft([("indices", build.labelled(rows))], summary, notes)
-
-
-def stored_record(store: Store, inputs: Inputs) -> tuple[str, Record]:
-    """The target's name, and all that the three assets above hold."""
-
-    def by_month_number(rows: pd.DataFrame, names: str) -> pd.DataFrame:
-        rows = rows.assign(month=month_numbers(rows["time"]))
-        return rows.pivot(index="month", columns=names, values="value")
-
-    flows = store.table(inputs[FLOWS])
-    target = flows.loc[flows["variable"] == "discharge", "gauge_id"].iloc[0]
-    series = by_month_number(flows, "gauge_id")
-    weather, values, delays = pd.DataFrame(), pd.DataFrame(), dict[str, int | None]()
-    if inputs.get(WEATHER):
-        weather = by_month_number(store.table(inputs[WEATHER]), "variable")
-    if inputs.get(INDICES):
-        rows = store.table(inputs[INDICES])
-        values = by_month_number(rows, "index_name")
-        for name, months in rows.groupby("index_name")["delay_months"].first().items():
-            delays[str(name)] = None if pd.isna(months) else int(months)
-    record = Record(series[target].dropna(), series.drop(columns=target), weather, values, delays)
-    return target, record

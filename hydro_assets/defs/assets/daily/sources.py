@@ -13,7 +13,7 @@ from hydro_assets.defs.build import Build
 from hydro_assets.defs.step import Grain, SourceFiles, step
 from hydro_assets.downloads import flow, gauges, inventory, outlines, surface, sync, weather
 from hydro_assets.downloads.mirror import Mirror, NotDownloadedError, fingerprint, read_rows
-from hydro_assets.periods import Period, water_year
+from hydro_assets.periods import water_year
 from hydro_assets.project.sections import NID
 from hydro_assets.sources import gages2, nid
 from hydro_assets.sources import region as readers
@@ -93,10 +93,6 @@ def _dam_files(mirror: Mirror) -> SourceFiles:
     return SourceFiles(address, files, gauge_ids)
 
 
-def _year(build: Build) -> Period:
-    return Period.of_water_years(int(build.partition.key), int(build.partition.key))
-
-
 def _stored_years(build: Build, asset: str) -> list[Manifest]:
     """Whole stored years from the same source, oldest first, which a new read must not cut."""
     if build.region.allow_shorter_records:
@@ -147,11 +143,11 @@ def raw_gauges(build: Build) -> Draft:
         gauge_count = len(gauges.gauge_ids(build.mirror))
     else:
         record, gauge_count = build.once_for_region(read)
-        rows = readers.rows_in(record, _year(build))
+        rows = readers.rows_in(record, build.water_year)
     summary: Summary = {
         "dagster/row_count": len(rows),
         "gauges": rows["gauge_id"].nunique(),
-        "coverage": round(len(rows) / (gauge_count * _year(build).length_days), 4),
+        "coverage": round(len(rows) / (gauge_count * build.water_year.length_days), 4),
     }
     return Draft([("observations", build.labelled(rows))] if len(rows) else [], summary)
 
@@ -180,14 +176,14 @@ def reanalysis_forcing(build: Build) -> Draft:
     if build.region.weather:
         year = weather.forcing(build.mirror, int(build.partition.key))
     else:
-        year = build.once_for_region(read).sel(time=_year(build).times)
+        year = build.once_for_region(read).sel(time=build.water_year.times)
     if year is None or not year.sizes["time"]:
         return Draft([], {"days": 0})
     known_count = int(year["precipitation"].count())
     summary: Summary = {
         "days": year.sizes["time"],
         "gauges": year.sizes["gauge_id"],
-        "coverage": round(known_count / (year.sizes["gauge_id"] * _year(build).length_days), 4),
+        "coverage": round(known_count / (year.sizes["gauge_id"] * build.water_year.length_days), 4),
         "variables": ", ".join(map(str, year.data_vars)),
     }
     return Draft([("forcing", year)], summary)

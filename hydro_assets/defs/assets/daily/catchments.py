@@ -5,20 +5,16 @@ import pandas as pd
 
 from hydro_assets.catchments.classes import SUBGROUPS, classify, unknown_dam_notes
 from hydro_assets.catchments.descriptors import describe, exclusion_notes, usable
+from hydro_assets.defs.assets.daily.years import training_years
 from hydro_assets.defs.build import Build, days_of, water_year_of
 from hydro_assets.defs.step import Grain, step
 from hydro_assets.errors import counted, listed
 from hydro_assets.periods import Period
-from hydro_assets.project.settings import Region
 from hydro_assets.quality.expectations import SUITES, judge
 from hydro_assets.quality.plausibility import gauge_statistics
 from hydro_assets.store.content import Attachment
 from hydro_assets.store.manifest import Check, Summary
 from hydro_assets.store.store import Draft
-
-
-def training_years(region: Region) -> range:
-    return region.train.water_years
 
 
 @step(

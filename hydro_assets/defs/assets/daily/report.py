@@ -6,7 +6,8 @@ import pandas as pd
 
 from hydro_assets.catchments.descriptors import usable
 from hydro_assets.daily.candidates import CLIMATOLOGY, POOLED, SELECTED
-from hydro_assets.defs.assets.results import predicted_mm, scored_years
+from hydro_assets.defs.assets.daily.flows import FLOWS_CODE, predicted_mm
+from hydro_assets.defs.assets.daily.years import scored_years
 from hydro_assets.defs.build import Build
 from hydro_assets.defs.step import Grain, Step, step
 from hydro_assets.reports.daily import DailyResults, report_files
@@ -25,7 +26,7 @@ from hydro_assets.store.store import Draft
         "raw_gauges": scored_years,
     },
     settings=("simulated",),
-    code=("reports", "evaluation.comparison"),
+    code=("reports", "evaluation.comparison", FLOWS_CODE),
 )
 def report(build: Build) -> Draft:
     """One page that works offline: classes, skill, hydrographs, data problems and versions."""

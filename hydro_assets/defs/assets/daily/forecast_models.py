@@ -13,19 +13,36 @@ from hydro_assets.daily.basins import WARM_UP_DAYS, Basins
 from hydro_assets.daily.forecasting import registry
 from hydro_assets.daily.forecasting.registry import MODELS, REFITS, REGISTRY, Entry
 from hydro_assets.daily.forecasting.weather import MEMBER_COUNT
-from hydro_assets.defs.assets import models, results
+from hydro_assets.defs.assets.daily.flows import (
+    FLOWS_CODE,
+    labels_for,
+)
+from hydro_assets.defs.assets.daily.training import (
+    MODEL_CODE,
+    TRAINING_DATA,
+    TRAINING_SETTINGS,
+    load_model,
+    model_draft,
+    subgroup_basins,
+    subgroup_keys,
+    training_basins,
+)
+from hydro_assets.defs.assets.daily.years import (
+    scored_years,
+)
 from hydro_assets.defs.build import Build, days_of, water_year_of
 from hydro_assets.defs.step import Grain, Inputs, step
 from hydro_assets.errors import HydroError
 from hydro_assets.periods import Period
 from hydro_assets.project.settings import Region
+from hydro_assets.store.content import decode_table, encode
 from hydro_assets.store.manifest import Manifest, Summary
 from hydro_assets.store.store import DamagedStoreError, Draft, Store
 
 if TYPE_CHECKING:
     from hydro_assets.daily.forecasting.forecaster import Forecaster
 
-FORECAST_CODE = (*models.MODEL_CODE, "daily.forecasting", "daily.climatology")
+FORECAST_CODE = (*MODEL_CODE, "daily.forecasting", "daily.climatology")
 _METRICS_PART = "forecast_metrics"
 
 
@@ -71,33 +88,29 @@ def _validation_data(build: Build) -> tuple[xr.Dataset, pd.DataFrame]:
     Grain.REGION,
     "forecasting",
     kinds=("pytorch",),
-    inputs={**models.TRAINING_DATA, "pooled_model": None},
-    settings=models.TRAINING_SETTINGS,
-    code=models.MODEL_CODE,
+    inputs={**TRAINING_DATA, "pooled_model": None},
+    settings=TRAINING_SETTINGS,
+    code=MODEL_CODE,
     fitted=True,
 )
 def pooled_forecast_model(build: Build) -> Draft:
     """The pooled LSTMs, trained further with the last observed flow as an input, and gaps in it."""
-    pooled, seed = (
-        models.load_model(build, build.inputs["pooled_model"][0]),
-        build.project.settings.seed,
-    )
-    return models.model_draft(
-        pooled.with_flow_input(models.training_basins(build), seed, build.training_monitor)
-    )
+    pooled = load_model(build, build.inputs["pooled_model"][0])
+    seed = build.project.settings.seed
+    return model_draft(pooled.with_flow_input(training_basins(build), seed, build.training_monitor))
 
 
 @step(
     Grain.REGION_SUBGROUP,
     "forecasting",
-    keys=models.subgroup_keys,
+    keys=subgroup_keys,
     kinds=("pytorch",),
     inputs={
         "raw_gauges": lambda region: [*region.train.water_years, *region.validation.water_years],
         "reanalysis_forcing": _calibration_years,
         **dict.fromkeys(("catchment_descriptors", "basin_sets", "pooled_forecast_model")),
     },
-    settings=(*models.TRAINING_SETTINGS, "validate"),
+    settings=(*TRAINING_SETTINGS, "validate"),
     code=FORECAST_CODE,
     fitted=True,
 )
@@ -105,9 +118,9 @@ def forecast_models(build: Build) -> Draft:
     """A subgroup's forecasting LSTMs, with their quantiles calibrated on the validation period."""
     from hydro_assets.daily.forecasting.forecaster import Forecaster
 
-    if (basins := models.subgroup_basins(build)) is None:
+    if (basins := subgroup_basins(build)) is None:
         return Draft([], {"basins": 0})
-    pooled = models.load_model(build, build.inputs["pooled_forecast_model"][0])
+    pooled = load_model(build, build.inputs["pooled_forecast_model"][0])
     model = pooled.fine_tune(basins, build.project.settings.seed, build.training_monitor)
     forecaster, nse = Forecaster.calibrate(model, basins, *build.once_for_region(_validation_data))
     summary: Summary = {"basins": len(basins.descriptors), "validation NSE": str(nse)}
@@ -117,7 +130,7 @@ def forecast_models(build: Build) -> Draft:
 @step(
     Grain.REGION_SUBGROUP,
     "forecasting",
-    keys=models.subgroup_keys,
+    keys=subgroup_keys,
     kinds=("pytorch",),
     is_wanted=lambda settings: settings.forecast.refit,
     inputs=dict.fromkeys(("raw_gauges", "reanalysis_forcing", MODELS)),
@@ -129,10 +142,8 @@ def refitted_models(build: Build) -> Draft:
     """The same, trained further on every approved flow. They serve, and are never scored."""
     if not build.inputs[MODELS]:
         return Draft([], {"basins": 0})
-    twin, years = (
-        load_forecaster(build.store, build.inputs[MODELS][0]),
-        list(map(water_year_of, build.inputs["reanalysis_forcing"])),
-    )
+    twin = load_forecaster(build.store, build.inputs[MODELS][0])
+    years = list(map(water_year_of, build.inputs["reanalysis_forcing"]))
     record = Period.of_water_years(min(years), max(years))
     runoff_mm = _trusted_mm(build, twin.descriptors, record, approved_only=True)
     basins = Basins(twin.descriptors, build.forcing(record), runoff_mm)
@@ -214,7 +225,7 @@ def serving_models(store: Store, inputs: Inputs, *, held_out: bool = False) -> I
     "forecasting",
     inputs={
         **dict.fromkeys((REGISTRY, MODELS)),
-        "raw_gauges": results.scored_years,
+        "raw_gauges": scored_years,
         "reanalysis_forcing": lambda region: [
             year
             for each in region.split.scored.values()
@@ -223,14 +234,13 @@ def serving_models(store: Store, inputs: Inputs, *, held_out: bool = False) -> I
     },
     narrow=lambda store, _, inputs: serving_models(store, inputs, held_out=True),
     settings=("validate", "test"),
-    code=(*FORECAST_CODE, "evaluation"),
+    code=(*FORECAST_CODE, "evaluation", FLOWS_CODE),
     schema="predictions",
     table="predictions",
 )
 def forecast_predictions(build: Build) -> Draft:
     """The serving models' forecasts and hindcasts over the validation and test periods."""
     from hydro_assets.daily.forecasting.backtest import backtest
-    from hydro_assets.store.content import encode
 
     for manifest in build.inputs[MODELS]:
         if any(each.overlap(build.region.test) for each in _periods_of(manifest)):
@@ -246,15 +256,11 @@ def forecast_predictions(build: Build) -> Draft:
     def parts() -> Iterator[tuple[str, pd.DataFrame | bytes]]:
         scores = []
         for period_name, period in build.region.split.scored.items():
-            forcing, labels = (
-                build.forcing(_with_earlier_years(period)),
-                results.labels_for(build, "", period_name),
-            )
+            forcing = build.forcing(_with_earlier_years(period))
+            labels = labels_for(build, "", period_name)
             for subgroup, forecaster in forecasters.items():
-                observed_mm, trusted_mm = (
-                    build.runoff_mm(forecaster.descriptors, period),
-                    _trusted_mm(build, forecaster.descriptors, period),
-                )
+                observed_mm = build.runoff_mm(forecaster.descriptors, period)
+                trusted_mm = _trusted_mm(build, forecaster.descriptors, period)
                 for name, rows, metric_rows in backtest(
                     forecaster, forcing, observed_mm, trusted_mm, labels
                 ):
@@ -276,11 +282,8 @@ def forecast_predictions(build: Build) -> Draft:
 )
 def forecast_metrics(build: Build) -> Draft:
     """NSE, KGE, RMSE, bias, CRPS and the 90% band's coverage, by model, gauge and lead."""
-    from hydro_assets.store.content import decode_table
-
-    [data] = build.store.files(
-        build.inputs["forecast_predictions"][0], f"^{_METRICS_PART}$"
-    ).values()
+    [manifest] = build.inputs["forecast_predictions"]
+    [data] = build.store.files(manifest, f"^{_METRICS_PART}$").values()
     table = decode_table(data).to_pandas().astype({"lead_hours": "Int32"})
     nse = table.query("period == 'test' and metric == 'nse' and lead_hours in (24, 168)")
     summary: Summary = {"dagster/row_count": len(table)}
