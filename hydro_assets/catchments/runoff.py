@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-M3_PER_FT3 = 0.028316846592
+from hydro_assets.units import M3_PER_FT3
+
 _MM_PER_DAY_ON_ONE_KM2 = {"m3/s": 86.4, **dict.fromkeys(("ft3/s", "cfs"), 86.4 * M3_PER_FT3)}
 
 

@@ -113,7 +113,9 @@ class Step:
     @property
     def code_version(self) -> str:
         declaring_module = self.make.__module__.removeprefix("hydro_assets.")
-        return _hash_code((declaring_module, "periods", *self.code), self.sql)
+        return _hash_code(
+            (declaring_module, "periods", "text_files", "units", *self.code), self.sql
+        )
 
 
 @cache

@@ -22,9 +22,9 @@ from hydro_assets.project.request import RegionRequest, as_written
 from hydro_assets.project.sections import USGS
 from hydro_assets.sources import era5_point, ndawn
 from hydro_assets.sources.gauge_ids import usgs_number
-from hydro_assets.sources.units import unit_factor
 from hydro_assets.sources.usgs import Usgs
 from hydro_assets.sources.web import is_url
+from hydro_assets.units import unit_factor
 
 # ERA5 comes out five days late, and once a day.
 ERA5_DELAY_HOURS = 168

@@ -22,7 +22,7 @@ from hydro_assets.project.sections import (
     SplitPlace,
     WaterYear,
 )
-from hydro_assets.sources.web import without_secrets
+from hydro_assets.sources.web import USGS_URL, without_secrets
 from hydro_assets.store.bucket import checked_address
 
 REGION_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
@@ -103,7 +103,7 @@ class Study(Section):
 class Services(Section):
     """HYDRO_USGS_URL and the like override each address."""
 
-    usgs: str = "https://api.waterdata.usgs.gov"
+    usgs: str = USGS_URL
     nldi: str = "https://api.water.usgs.gov/nldi"
     gridmet: str = "http://thredds.northwestknowledge.net:8080/thredds/ncss"
     era5_land: str = "https://arco.datastores.ecmwf.int"

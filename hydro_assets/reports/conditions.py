@@ -16,6 +16,7 @@ from hydro_assets.reports.pages import render
 from hydro_assets.store import record
 from hydro_assets.store.audit import Audit
 from hydro_assets.store.manifest import Manifest
+from hydro_assets.units import M3_PER_FT3
 
 _PAST_DAYS = 30
 # Persistence is exact on a flat recession, and nothing can be a share of that.
@@ -121,6 +122,7 @@ def _page_data(shown: Conditions) -> dict[str, Any]:
     return {
         "issueDay": str(issue_day.date()),
         "gauges": gauges,
+        "cfsPerM3s": 1 / M3_PER_FT3,
         "alertChance": shown.alert_probability,
         "outlines": outlines(
             placed["longitude_deg"].tolist(), placed["latitude_deg"].tolist(), margin_deg=10

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hydro_assets.catchments.runoff import M3_PER_FT3
 from hydro_assets.sources.gauge_ids import usgs_key
+from hydro_assets.units import M3_PER_FT3
 
 _MARKED_YEARS = (2, 10, 100)
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from hydro_assets.reports.flood_marks import FloodMarks
 from hydro_assets.reports.pages import render
-from hydro_assets.sources.units import m3_per_s_in
 from hydro_assets.store.manifest import Manifest
+from hydro_assets.units import m3_per_s_in
 
 CHANCE = "chance_above_flood_stage"
 _FLOOD_DASHES = (":", "--", "-")

@@ -18,13 +18,13 @@ from hydro_assets.sources.basin_folder import (
     without_fill_values,
 )
 from hydro_assets.sources.gauge_ids import id_key, rows_by_gauge
-from hydro_assets.sources.text_table import (
-    column_key,
+from hydro_assets.sources.table_files import (
     read_lines,
     read_table,
     table_under_header,
     table_without_header,
 )
+from hydro_assets.sources.text_table import column_key
 
 # The extended sets mend the originals, whose daily maximum and minimum temperatures are equal.
 _PREFERRED_FORCINGS = ("daymet", "nldas_extended", "maurer_extended", "nldas", "maurer")

@@ -19,7 +19,7 @@ from hydro_assets.sources.basin_folder import (
     without_fill_values,
 )
 from hydro_assets.sources.gauge_ids import rows_by_gauge
-from hydro_assets.sources.text_table import read_table
+from hydro_assets.sources.table_files import read_table
 
 # Each variable's Caravan names, the best first: ERA5-Land's own evaporation is far too high.
 _FORCING = {

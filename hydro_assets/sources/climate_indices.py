@@ -16,12 +16,8 @@ from numpy.typing import NDArray
 
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.sources.series_table import read_series, spacing_of
-from hydro_assets.sources.text_table import (
-    TextTable,
-    read_lines,
-    read_table_with,
-    table_without_header,
-)
+from hydro_assets.sources.table_files import read_lines, read_table_with, table_without_header
+from hydro_assets.sources.text_table import TextTable
 
 MOST_INDICES = 1000
 LARGEST_FILE_BYTES = 16 * 2**20

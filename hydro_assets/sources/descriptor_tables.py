@@ -16,10 +16,10 @@ from hydro_assets.sources.basin_folder import find_files
 from hydro_assets.sources.descriptor_headings import ID_HEADINGS, roles_among, why_no_predictor
 from hydro_assets.sources.gauge_ids import unwrapped, usgs_key
 from hydro_assets.sources.table_blocks import rows_of, table_blocks
+from hydro_assets.sources.table_files import TABLE_SUFFIXES
 from hydro_assets.sources.text_table import TextTable, column_key
 
 MOST_CATCHMENTS, MOST_COLUMNS = 5_000_000, 1000
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 _FILL_VALUES = (-999, -9999, -99999)
 _ROWS_SAMPLED = 200
 _NUMBER = "[-+\N{MINUS SIGN}]?[\\d.,' \u00a0\u202f]*\\d[.]?([eE][-+]?\\d+)?"
@@ -43,7 +43,7 @@ def descriptor_files(path: Path) -> list[Path]:
     files = gages2.descriptor_files(path) or [
         file
         for file in (*find_files(path, "*"), *find_files(path, "*/*"))
-        if file.suffix.lower() in _SUFFIXES
+        if file.suffix.lower() in TABLE_SUFFIXES
         and not file.name.lower().startswith(("readme", "licen"))
     ]
     if not files:

@@ -8,7 +8,7 @@ import pandas as pd
 from hydro_assets.errors import HydroError
 from hydro_assets.sources.basin_folder import find_files, not_negative
 from hydro_assets.sources.gauge_ids import rows_by_gauge, usgs_key
-from hydro_assets.sources.text_table import read_table
+from hydro_assets.sources.table_files import read_table
 
 Columns = Mapping[str, tuple[str, float]]
 

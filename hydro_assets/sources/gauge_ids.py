@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from hydro_assets.errors import HydroError, listed
-from hydro_assets.sources.text_table import TextTable, column_key, read_lines, table_under_header
+from hydro_assets.sources.table_files import read_lines, table_under_header
+from hydro_assets.sources.text_table import TextTable, column_key
 
 ID_COLUMNS = ("gauge_id", "staid", "site_no", "gage_id", "station_id", "gauge", "basin", "id")
 

@@ -9,7 +9,8 @@ from hydro_assets.errors import HydroError
 from hydro_assets.quality.catchment_columns import KOPPEN, OUTLET
 from hydro_assets.sources.descriptor_headings import ID_HEADINGS, roles_among
 from hydro_assets.sources.gauge_ids import rows_by_gauge, usgs_key
-from hydro_assets.sources.text_table import column_key, read_table_with
+from hydro_assets.sources.table_files import read_table_with
+from hydro_assets.sources.text_table import column_key
 
 _CLASS_KEYS = ("cls", "class", "climate")
 _FARTHEST_CELL_DEG = 1

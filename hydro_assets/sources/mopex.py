@@ -16,8 +16,8 @@ from hydro_assets.sources.basin_folder import (
     not_negative,
 )
 from hydro_assets.sources.gauge_ids import rows_by_gauge
-from hydro_assets.sources.text_table import read_lines, read_table, table_without_header
-from hydro_assets.sources.usgs_rows import KM2_PER_SQUARE_MILE
+from hydro_assets.sources.table_files import read_lines, read_table, table_without_header
+from hydro_assets.units import KM2_PER_SQUARE_MILE
 
 _COLUMNS = ("year", "month", "day", "precipitation", "evaporation", "flow", "tmax", "tmin")
 # The date's fields are 4, 2 and 2 wide, and run together: `1975 518` is 18 May.

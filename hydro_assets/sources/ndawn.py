@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from hydro_assets.errors import HydroError, listed, suggestion
 from hydro_assets.sources.basin_folder import find_files
-from hydro_assets.sources.text_table import TextTable, column_key, read_table, table_under_header
+from hydro_assets.sources.table_files import read_table, table_under_header
+from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.web import ServiceError, Web, without_secrets
 
 # Its clock keeps Central Standard Time all year, and names each hour by its end.

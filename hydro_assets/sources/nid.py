@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hydro_assets.sources.text_table import read_table
+from hydro_assets.sources.table_files import read_table
 
 _COLUMNS = {
     "Latitude": "latitude_deg",

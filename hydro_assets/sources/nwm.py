@@ -15,8 +15,8 @@ import xarray as xr
 from hydro_assets.errors import HydroError
 from hydro_assets.sources.era5 import open_datasets
 from hydro_assets.sources.gauge_ids import id_key
-from hydro_assets.sources.units import m3_per_s_in
 from hydro_assets.sources.web import ServiceError, Web, is_url, without_secrets
+from hydro_assets.units import m3_per_s_in
 
 _SHORTEST_SPAN_HOURS = 2500
 

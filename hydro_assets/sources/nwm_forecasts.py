@@ -9,20 +9,14 @@ import pandas as pd
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.sources.basin_folder import find_files
 from hydro_assets.sources.gauge_ids import id_key
-from hydro_assets.sources.text_table import (
-    TextTable,
-    column_key,
-    read_lines,
-    read_table,
-    read_table_with,
-)
+from hydro_assets.sources.table_files import TABLE_SUFFIXES, read_lines, read_table, read_table_with
+from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.times import read_times
 
 KEY = ["issue_time", "valid_time"]
 MOST_FILES = 50_000
 LONGEST_LEAD = pd.Timedelta(days=366)
 _MOST_TITLE_LINES = 60
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 # Each column's names, as `column_key` spells them. An earlier pattern wins.
 _ISSUE = (
     r"(model|forecast|nwm)?(issue|issued|issuance|reference|ref|init|initiali[sz]ation|run)"
@@ -46,7 +40,7 @@ def issued_files(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise HydroError(f"{path} does not exist. Check --nwm-forecasts (`nwm_forecasts`).")
-    tables = [each for each in find_files(path, "**/*") if each.suffix.lower() in _SUFFIXES]
+    tables = [each for each in find_files(path, "**/*") if each.suffix.lower() in TABLE_SUFFIXES]
     if len(tables) > MOST_FILES:
         raise HydroError(f"{path} has {len(tables):,} tables, over the limit of {MOST_FILES:,}.")
     files = [each for each in tables if each.is_file() and _may_hold_forecasts(each)]

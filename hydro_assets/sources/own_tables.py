@@ -21,10 +21,10 @@ from hydro_assets.sources.basin_folder import (
     without_fill_values,
 )
 from hydro_assets.sources.gauge_ids import id_key, rows_by_gauge
-from hydro_assets.sources.text_table import TextTable, column_key, read_table
+from hydro_assets.sources.table_files import TABLE_SUFFIXES, read_table
+from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.usgs_rows import one_series
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 _DAY_COLUMNS = ("date", "time", "day", "datetime")
 _FLOW_COLUMNS = {
     f"{word}_{suffix}": unit
@@ -80,7 +80,7 @@ class OwnTables(BasinFolder):
     def find(cls, root: Path) -> OwnTables | None:
         paths = find_files(root, "*")
         tables: dict[str, Path] = {}
-        for path in (each for each in paths if each.suffix.lower() in _TABLE_SUFFIXES):
+        for path in (each for each in paths if each.suffix.lower() in TABLE_SUFFIXES):
             name = path.stem.lower()
             if name in ("flow", "forcing", "attributes") and tables.setdefault(name, path) != path:
                 raise HydroError(f"{tables[name]} and {path} are both the {name} table. Keep one.")

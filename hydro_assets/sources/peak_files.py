@@ -12,7 +12,8 @@ from hydro_assets.sources import usgs_legacy
 from hydro_assets.sources.peak_records import PeakRecords, combined, peak_records
 from hydro_assets.sources.peak_tables import find_table, read_peak_table
 from hydro_assets.sources.psf import PSF_LINE, Specification, read_psf, specified
-from hydro_assets.sources.text_table import Lines, read_lines, read_table
+from hydro_assets.sources.table_files import Lines, read_lines, read_table
+from hydro_assets.sources.usgs_fields import PEAK_FIELDS, peak_rows, plain_ids
 from hydro_assets.sources.watstore import WATSTORE_LINE, read_watstore
 
 _SUFFIXES = (".psf", ".txt", ".rdb", ".csv", ".tsv", ".json", ".parquet", ".pkf", ".inp", ".dat")
@@ -88,8 +89,6 @@ def _read_file(path: Path) -> PeakRecords:
 
 
 def _read_api_json(path: Path, lines: Lines) -> PeakRecords:
-    from hydro_assets.sources.usgs import PEAK_FIELDS, peak_rows
-
     try:
         page = json.loads("\n".join(lines.to_pylist()))
         rows = pd.DataFrame([each["properties"] for each in page["features"]], columns=PEAK_FIELDS)
@@ -106,5 +105,5 @@ def _read_api_json(path: Path, lines: Lines) -> PeakRecords:
     if has_more:
         raise HydroError(f"{path} is only one page of the peaks. Fetch it with a higher `limit`.")
     places = places.set_axis(["longitude_deg", "latitude_deg"], axis=1)
-    places["gauge_id"] = rows["monitoring_location_id"].astype("str").str.removeprefix("USGS-")
+    places["gauge_id"] = plain_ids(rows["monitoring_location_id"])
     return peak_records(peaks, places[places["gauge_id"].isin(peaks["gauge_id"])])

@@ -12,10 +12,10 @@ import pyarrow as pa
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.sources.gauge_ids import ID_COLUMNS, unwrapped
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
-from hydro_assets.sources.text_table import Lines, TextTable, column_key, table_under_header
-from hydro_assets.sources.units import unit_factor
+from hydro_assets.sources.table_files import Lines, table_under_header
+from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.usgs_legacy import peak_dates
-from hydro_assets.sources.usgs_rows import KM2_PER_SQUARE_MILE
+from hydro_assets.units import KM2_PER_SQUARE_MILE, unit_factor
 
 _YEAR_COLUMNS = ("water_year", "wy", "peak_wy", "water_yr", "year", "yr", "calendar_year")
 _DATE_COLUMNS = ("peak_dt", "peak_date", "date", "time", "datetime")

@@ -10,7 +10,8 @@ import pandas as pd
 
 from hydro_assets.errors import HydroError, listed, suggestion
 from hydro_assets.sources.gauge_ids import id_key
-from hydro_assets.sources.text_table import TextTable, column_key, read_table_with
+from hydro_assets.sources.table_files import read_table_with
+from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.times import read_times
 
 Spacing = Literal["hour", "day", "month"]

@@ -8,7 +8,8 @@ import pandas as pd
 
 from hydro_assets.errors import HydroError
 from hydro_assets.sources.peak_records import LARGEST_SKEW
-from hydro_assets.sources.text_table import TextTable, read_table
+from hydro_assets.sources.table_files import read_table
+from hydro_assets.sources.text_table import TextTable
 
 _LATITUDES = ("lat", "latitude", "latitude_deg")
 _LONGITUDES = ("lon", "long", "longitude", "longitude_deg")

@@ -13,13 +13,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.text_table import (
-    Lines,
-    TextTable,
-    column_key,
-    read_lines,
-    table_under_header,
-)
+from hydro_assets.sources.table_files import Lines, read_lines, table_under_header
+from hydro_assets.sources.text_table import TextTable, column_key
 
 BLOCK_BYTES = 24 * 2**20
 _MOST_TITLE_LINES = 60

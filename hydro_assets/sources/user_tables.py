@@ -10,7 +10,8 @@ import pandas as pd
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.sources.basin_folder import without_fill_values
 from hydro_assets.sources.gauge_ids import rows_by_gauge, usgs_key
-from hydro_assets.sources.text_table import column_key, read_table
+from hydro_assets.sources.table_files import read_table
+from hydro_assets.sources.text_table import column_key
 
 _KEY_COLUMNS = ("gaugeid", "year", "month", "")
 

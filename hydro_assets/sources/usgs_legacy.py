@@ -11,14 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.text_table import TextTable, read_lines, table_under_header
-from hydro_assets.sources.usgs_rows import (
-    DAILY_MEAN,
-    KM2_PER_SQUARE_MILE,
-    UTC_OFFSET_HOURS,
-    VARIABLES,
-    series_rows,
-)
+from hydro_assets.sources.table_files import read_lines, table_under_header
+from hydro_assets.sources.text_table import TextTable
+from hydro_assets.sources.usgs_rows import DAILY_MEAN, UTC_OFFSET_HOURS, VARIABLES, series_rows
+from hydro_assets.units import KM2_PER_SQUARE_MILE
 
 _FORMAT_ROW = r'^("?\d+[sdnSDN]"?[\s,;|]*){2,}$'
 _VALUE_HEADING = re.compile(r"\w+?_(\d{5})(?:_(\d{5}))?")

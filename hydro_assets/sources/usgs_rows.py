@@ -8,7 +8,6 @@ DAILY_MEAN = "00003"
 SERIES_COLUMNS = ["gauge_id", "variable", "series_id", "time", "value", "approved", "qualifier"]
 # A reading so flagged tells of the ice or the instrument, and not of the river.
 _UNSOUND = "ICE|BACKWATER|EQUIP|MAINT|MNT|TEST"
-KM2_PER_SQUARE_MILE = 2.589988110336
 UTC_OFFSET_HOURS = {
     "AST": -4,
     "EST": -5,

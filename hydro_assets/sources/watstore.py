@@ -9,7 +9,7 @@ import pandas as pd
 
 from hydro_assets.errors import HydroError
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
-from hydro_assets.sources.usgs_rows import KM2_PER_SQUARE_MILE
+from hydro_assets.units import KM2_PER_SQUARE_MILE
 
 # Finds the kind of file: a gauge's header, or a peak.
 WATSTORE_LINE = r"^(?:[ZHN] ?\d{7}[\d. ]{7}|3 ?\d{7}[\d. ]{7,8}\d{4}[\d ]{4}[\d .-]{7})"

@@ -12,6 +12,7 @@ import httpx
 
 from hydro_assets.errors import HydroError
 
+USGS_URL = "https://api.waterdata.usgs.gov"
 SECRET_VARIABLES = (
     "API_USGS_PAT",
     "CDSAPI_KEY",

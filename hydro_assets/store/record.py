@@ -10,6 +10,7 @@ import pandas as pd
 from hydro_assets.errors import HydroError
 from hydro_assets.store.manifest import Manifest
 from hydro_assets.store.store import DamagedStoreError, Store
+from hydro_assets.units import M3_PER_FT3
 
 if TYPE_CHECKING:
     import duckdb
@@ -86,6 +87,7 @@ def add_views(
         for each in forecasts
     ]
     connection.register("forecast_log", pd.DataFrame(log).astype({"as_of": "string"}))
+    connection.execute("SET VARIABLE m3_per_ft3 = ?", [M3_PER_FT3])
     for name in VIEWS[1:] if with_observations else ():
         connection.sql(files(__package__).joinpath(f"views/{name}.sql").read_text()).create_view(
             name

@@ -95,7 +95,7 @@ def test_a_short_wait_is_waited_out(server, fresh):
 
 
 def test_paging_is_bounded(server, fresh, monkeypatch):
-    monkeypatch.setattr("hydro_assets.sources.usgs._MOST_PAGES", 4)
+    monkeypatch.setattr("hydro_assets.sources.usgs_client._MOST_PAGES", 4)
     server.faults = [Fault("daily", "endless")]
     assert "over 4 pages" in ingest(fresh, status=2)
     assert versions(fresh) == {}

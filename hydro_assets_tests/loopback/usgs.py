@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
-from hydro_assets.sources.usgs_rows import KM2_PER_SQUARE_MILE
+from hydro_assets.units import KM2_PER_SQUARE_MILE
 
 
 def items(server, collection, query, body, own_url):

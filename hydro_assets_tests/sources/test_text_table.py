@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources import text_table
-from hydro_assets.sources.text_table import read_table
+from hydro_assets.sources.table_files import read_table
+from hydro_assets.text_files import LARGEST_FILE_BYTES
 
 
 def table_of(folder, text, encoding="utf-8"):
@@ -89,6 +89,6 @@ def test_a_fault_is_named_with_its_place(tmp_path, text, complaint):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(text_table.LARGEST_FILE_BYTES + 1)
+        file.truncate(LARGEST_FILE_BYTES + 1)
     with pytest.raises(HydroError, match="over the limit"):
         read_table(tmp_path / "huge.csv", "date")

@@ -12,7 +12,7 @@ from hydro_assets.project.feeds import NDAWN, NWM, NWPS
 from hydro_assets.project.hourly_settings import HourlySite
 from hydro_assets.project.sections import USGS
 from hydro_assets.sources import era5_point, ndawn
-from hydro_assets.sources.units import unit_factor
+from hydro_assets.units import unit_factor
 
 
 def _whole(mirror: Mirror) -> list[Copy]:

@@ -1,6 +1,6 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const [gaugeChoice, unitChoice] = ["gauge", "unit"].map((id) => document.getElementById(id));
-const [WIDTH, HEIGHT, DAY_MS, CFS_PER_M3S] = [560, 400, 864e5, 35.3146667];
+const [WIDTH, HEIGHT, DAY_MS] = [560, 400, 864e5];
 const CLASSES = [
   ["Much below normal", "#b2182b"], ["Below normal", "#ef8a47"], ["Normal", "#5aae61"],
   ["Above normal", "#4aa3d8"], ["Much above normal", "#1b2f8a"], ["No normal", "#9aa4b0"],
@@ -13,7 +13,7 @@ function add(parent, tag, attributes = {}, text = "") {
   return node;
 }
 
-const perM3s = () => (unitChoice.value === "cfs" ? CFS_PER_M3S : 1);
+const perM3s = () => (unitChoice.value === "cfs" ? data.cfsPerM3s : 1);
 const number = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 const flowText = (m3s) => (m3s == null ? "–" : number(m3s * perM3s()));
 const dayText = (lead) => new Date(Date.parse(data.issueDay) + lead * DAY_MS).toISOString().slice(5, 10);

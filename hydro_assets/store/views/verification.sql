@@ -5,7 +5,7 @@ SELECT
     o.value * CASE o.unit
         WHEN f.unit THEN 1
         WHEN 'm3/s' THEN 86.4 / d.area_km2
-        WHEN 'ft3/s' THEN 86.4 * 0.028316846592 / d.area_km2
+        WHEN 'ft3/s' THEN 86.4 * getvariable('m3_per_ft3') / d.area_km2
     END AS observed,
     o.approved
 FROM forecasts AS f

@@ -1,6 +1,5 @@
 """The asset that shows the latest daily forecast."""
 
-from hydro_assets.catchments.runoff import M3_PER_FT3
 from hydro_assets.defs.assets.conditions import (
     CONDITIONS_CODE,
     FLOODS,
@@ -23,6 +22,7 @@ from hydro_assets.store import record
 from hydro_assets.store.content import Attachment
 from hydro_assets.store.record import FORECASTS
 from hydro_assets.store.store import Draft, Store
+from hydro_assets.units import M3_PER_FT3
 
 
 def _recent_flow(_: Store, __: Region, inputs: Inputs) -> Inputs:

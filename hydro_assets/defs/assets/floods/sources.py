@@ -18,7 +18,7 @@ from hydro_assets.sources.gauge_ids import match_gauges
 from hydro_assets.sources.koppen import read_koppen
 from hydro_assets.sources.peak_files import peak_files, read_peak_records
 from hydro_assets.sources.psf import read_psf
-from hydro_assets.sources.text_table import read_lines
+from hydro_assets.sources.table_files import read_lines
 from hydro_assets.store.store import Draft
 
 _PEAK_FILE_HEADINGS = {NAME: "name", AREA: "area_km2", **dict(zip(OUTLET, OUTLET, strict=True))}

@@ -1,9 +1,12 @@
-"""Units of flow and of level, as services and people spell them."""
+"""Conversion factors, and units of flow and of level as services and people spell them."""
+
+import re
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.text_table import column_key
 
 _M_PER_FT = 0.3048
+M3_PER_FT3 = _M_PER_FT**3
+KM2_PER_SQUARE_MILE = (5280 * _M_PER_FT / 1000) ** 2
 _M_IN = {
     **dict.fromkeys(("m", "metres", "meters"), 1.0),
     **dict.fromkeys(("ft", "feet"), _M_PER_FT),
@@ -11,13 +14,13 @@ _M_IN = {
 }
 _M3_PER_S_IN = {
     **dict.fromkeys(("m3s", "m3s1", "cms", "cumec", "cumecs"), 1.0),
-    **dict.fromkeys(("ft3s", "ft3s1", "cfs"), _M_PER_FT**3),
-    "kcfs": 1000 * _M_PER_FT**3,
+    **dict.fromkeys(("ft3s", "ft3s1", "cfs"), M3_PER_FT3),
+    "kcfs": 1000 * M3_PER_FT3,
 }
 
 
 def _key(unit: str) -> str:
-    return column_key(unit.replace("³", "3"))
+    return re.sub(r"[\W_]", "", unit.replace("³", "3")).lower()
 
 
 def m3_per_s_in(unit: str) -> float | None:
