@@ -19,9 +19,9 @@ from timing import HYDRO, timed
 from hydro_assets.defs.pipeline import Pipeline
 from hydro_assets.defs.runner import select_steps
 from hydro_assets.outlook import simulated as months
-from hydro_assets.project import demo_sites as sites
-from hydro_assets.project.demo_basins import write_simulated_basins
-from hydro_assets.project.flood_demo import write_simulated_floods
+from hydro_assets.project.demo import sites
+from hydro_assets.project.demo.basins import write_simulated_basins
+from hydro_assets.project.demo.floods import write_simulated_floods
 from hydro_assets.project.project import Project
 
 sys.path.append(str(Path(__file__).parents[1]))

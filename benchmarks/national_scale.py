@@ -16,7 +16,7 @@ from pathlib import Path
 
 from timing import HYDRO, timed
 
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
 
 _MADE = re.compile(r"(\w+) +(\d+ new version|same content|empty)")
 

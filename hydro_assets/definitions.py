@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from hydro_assets.defs.graph import build_definitions
-from hydro_assets.project.demo import DEFAULT_FOLDER, demo_project
+from hydro_assets.project.demo.regions import DEFAULT_FOLDER, demo_project
 from hydro_assets.project.project import SETTINGS_FILE, Project
 
 __all__ = ["build_definitions", "defs"]

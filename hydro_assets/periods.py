@@ -4,17 +4,28 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import combinations, groupby, pairwise
-from typing import Self
+from typing import Any, Self
 
 from hydro_assets.errors import HydroError, listed
 
 SHORTEST_TRAINING_DAYS = 365
 # A live region validates and tests on no more than this, so that new years soon reach training.
 LIVE_HELD_OUT_YEARS = 4
+_FIRST_MONTH = 10
 
 
 def water_year(day: date) -> int:
-    return day.year + (day.month >= 10)
+    return water_year_of_month(day.year, day.month)
+
+
+def water_year_of_month[Years](year: Years, month: Any) -> Years:
+    """Of two numbers, or of two columns."""
+    later: Years = year + (month >= _FIRST_MONTH)
+    return later
+
+
+def water_year_start(year: int) -> date:
+    return date(year - 1, _FIRST_MONTH, 1)
 
 
 def year_spans(years: Iterable[str]) -> str:
@@ -55,7 +66,9 @@ class Period:
 
     @classmethod
     def of_water_years(cls, first_year: int, last_year: int) -> Self:
-        return cls(date(first_year - 1, 10, 1), date(last_year, 9, 30))
+        return cls(
+            water_year_start(first_year), water_year_start(last_year + 1) - timedelta(days=1)
+        )
 
     def __str__(self) -> str:
         return f"{self.first}/{self.last}"

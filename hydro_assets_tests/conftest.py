@@ -14,7 +14,7 @@ from hydro_assets.daily.presets import PRESETS
 from hydro_assets.defs import runner
 from hydro_assets.defs.instance import open_instance
 from hydro_assets.leads.effort import EFFORTS, Effort
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.sources.web import SECRET_VARIABLES
 from hydro_assets_tests.loopback.server import Server
 from hydro_assets_tests.loopback.world import World

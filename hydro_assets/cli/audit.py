@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from hydro_assets.cli.output import fail_on
 from hydro_assets.errors import HydroError, counted
 from hydro_assets.project.project import Project
 from hydro_assets.reports import lineage
@@ -12,8 +13,6 @@ from hydro_assets.sources.gauge_ids import id_key
 from hydro_assets.store import audit, openlineage, record
 from hydro_assets.store.manifest import Manifest
 from hydro_assets.store.store import DamagedStoreError, Store
-
-FAILED = 1
 
 
 def tell_audit(
@@ -62,10 +61,7 @@ def tell_audit(
         if form == "json"
         else "\n".join(lines)
     )
-    for fault in faults:
-        click.echo(f"{click.style('FAILED', fg='red')}: {fault}", err=True)
-    if faults:
-        raise click.exceptions.Exit(FAILED)
+    fail_on(faults)
 
 
 def _known_gauge(traced: audit.Audit, typed: str) -> str:
@@ -134,20 +130,14 @@ def tell_uses(project: Project, gauge: str | None, version: str | None, as_json:
 
     for forecast in record.issued(store):
         inputs = [store.manifest(each.manifest) for each in forecast.recipe.inputs.values()]
-        used_as = (
-            "input"
-            if any(map(is_meant, [forecast, *inputs]))
-            else "training"
-            if any(map(is_meant, store.lineage(inputs)))
-            else None
-        )
-        if used_as:
+        is_input = any(map(is_meant, [forecast, *inputs]))
+        if is_input or any(map(is_meant, store.lineage(inputs))):
             rows.append(
                 {
                     "forecast_id": record.id_of(forecast),
                     "published_at": f"{forecast.published_at:%Y-%m-%dT%H:%M:%SZ}",
                     "as_of": forecast.recipe.settings.get(record.AS_OF),
-                    "used_as": used_as,
+                    "used_as": "input" if is_input else "training",
                 }
             )
     if as_json:

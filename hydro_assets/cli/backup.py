@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hydro_assets.cli.audit import FAILED
+from hydro_assets.cli.output import fail_on
 from hydro_assets.errors import counted
 from hydro_assets.project import backup
 from hydro_assets.project.project import Project
@@ -24,7 +24,4 @@ def _tell(copied: Copied, done: str) -> None:
         f"{done}: {counted(copied.publication_count, 'publication')}, for which "
         f"{counted(copied.file_count, 'file')} ({copied.size_bytes / 1e6:.1f} MB) had to be copied."
     )
-    for fault in copied.faults:
-        click.echo(f"{click.style('FAILED', fg='red')}: {fault}", err=True)
-    if copied.faults:
-        raise click.exceptions.Exit(FAILED)
+    fail_on(copied.faults)

@@ -15,16 +15,12 @@ def issued_ahead(
     issued: pd.DataFrame, past: pd.Series[float], step_hours: int, longest_lead: int
 ) -> Values:
     """The flow at the issue time itself is from the latest issue to reach it, or else from `past`."""
-    step, table = (
-        pd.Timedelta(hours=step_hours),
-        np.full((len(past), longest_lead + 1), np.nan, np.float32),
-    )
+    step = pd.Timedelta(hours=step_hours)
+    table = np.full((len(past), longest_lead + 1), np.nan, np.float32)
     # A forecast issued within a step is known at its end.
     issue_times = issued["issue_time"].dt.ceil(step)
-    rows, leads = (
-        past.index.get_indexer(pd.Index(issue_times)),
-        ((issued["valid_time"] - issue_times) / step).to_numpy(),
-    )
+    rows = past.index.get_indexer(pd.Index(issue_times))
+    leads = ((issued["valid_time"] - issue_times) / step).to_numpy()
     fits = (rows >= 0) & (leads >= 0) & (leads <= longest_lead) & (leads % 1 == 0)
     table[rows[fits], leads[fits].astype(int)] = issued["value"].to_numpy()[fits]
     latest = (

@@ -25,10 +25,8 @@ def climatology_quantiles(
     training_runoff_mm: pd.DataFrame, days: pd.DatetimeIndex, levels: NDArray[np.float64]
 ) -> NDArray[np.float32]:
     """By gauge, day and level, from the flows within 15 days of the date."""
-    flows, seen = (
-        training_runoff_mm.to_numpy(np.float32),
-        pd.DatetimeIndex(training_runoff_mm.columns).day_of_year.to_numpy(),
-    )
+    flows = training_runoff_mm.to_numpy(np.float32)
+    seen = pd.DatetimeIndex(training_runoff_mm.columns).day_of_year.to_numpy()
     numbers, dates = pd.factorize(days.day_of_year)
     quantiles = np.full((len(flows), len(dates), len(levels)), np.nan, np.float32)
     for column, date in enumerate(dates):

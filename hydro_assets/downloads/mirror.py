@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 from hydro_assets.errors import HydroError
+from hydro_assets.periods import water_year_of_month, water_year_start
 from hydro_assets.project.project import Project
 from hydro_assets.project.sections import Place
 from hydro_assets.project.settings import Region, Services
@@ -91,7 +92,7 @@ class Mirror:
 
     @property
     def first_day(self) -> date:
-        return date(self.region.first_water_year - 1, 10, 1)
+        return water_year_start(self.region.first_water_year)
 
     @cached_property
     def web(self) -> Web:
@@ -128,7 +129,7 @@ class Mirror:
 
     def merge(self, kind: str, rows: pd.DataFrame, key: Sequence[str], request: str) -> list[int]:
         """Adds rows to their water years, in place of those with the same key. Gives those changed."""
-        years = rows["time"].dt.year + (rows["time"].dt.month >= 10)
+        years = water_year_of_month(rows["time"].dt.year, rows["time"].dt.month)
         changed = []
         for year, new in rows.groupby(years):
             path = self.folder / kind / f"{year}.parquet"

@@ -9,7 +9,7 @@ from hydro_assets.downloads.gauges import is_due
 from hydro_assets.downloads.mirror import Mirror, fingerprint, read_rows, write_rows
 from hydro_assets.errors import HydroError
 from hydro_assets.project.flood_settings import PEAKS, FloodRegion
-from hydro_assets.project.live import huc_codes
+from hydro_assets.project.init.live import huc_codes
 from hydro_assets.sources.gauge_ids import usgs_number
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
 from hydro_assets.sources.web import ServiceError

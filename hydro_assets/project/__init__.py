@@ -1,1 +1,1 @@
-"""A project folder: its settings, how it is made, and the demo."""
+"""A project folder: its settings, how it is made, shared and backed up, and the demo."""

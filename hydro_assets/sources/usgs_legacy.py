@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hydro_assets.errors import HydroError
+from hydro_assets.periods import water_year_of_month
 from hydro_assets.sources.table_files import read_lines, table_under_header
 from hydro_assets.sources.text_table import TextTable
 from hydro_assets.sources.usgs_rows import DAILY_MEAN, UTC_OFFSET_HOURS, VARIABLES, series_rows
@@ -175,7 +176,7 @@ def peak_dates(table: TextTable, column: str) -> tuple[pd.Series[int], pd.Series
     )
     days = pd.Series(dated.dates("date"), text.index[is_whole]).reindex(text.index)
     years, months = partial[0].fillna(days.dt.year), partial[1].fillna(days.dt.month)
-    return (years + (months >= 10)).astype(int), days
+    return water_year_of_month(years, months).astype(int), days
 
 
 def read_sites(path: Path) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hydro_assets.errors import HydroError
+from hydro_assets.periods import water_year_of_month
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
 from hydro_assets.units import KM2_PER_SQUARE_MILE
 
@@ -32,7 +33,7 @@ def read_watstore(path: Path, lines: list[str]) -> PeakRecords:
             if fields[4] and len(text) < 31 and number == len(lines):
                 raise HydroError(f"{path}, line {number}: the file is cut short. Fetch it again.")
             # With no month, the year is the water year.
-            water_year = int(fields[1]) + (int(fields[2].strip() or 0) >= 10)
+            water_year = water_year_of_month(int(fields[1]), int(fields[2].strip() or 0))
             peaks.append((gauge_id, water_year, float(fields[4] or "nan"), line[31:43].strip()))
             gauges.setdefault(gauge_id, {})
         elif not gauge_id[:1].isdigit():

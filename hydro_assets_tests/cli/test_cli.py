@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from hydro_assets.project import demo
+from hydro_assets.project.demo import regions
 from hydro_assets_tests.support import hydro, replace_in
 
 
@@ -71,8 +71,8 @@ def test_sql_says_when_a_table_is_behind(built, file, old, new):
 
 
 def test_the_demo_runs_and_says_that_it_is_simulated(brief_training, tmp_path, monkeypatch):
-    fewer_basins = partial(demo.write_simulated_basins, basin_count=4, year_count=9)
-    monkeypatch.setattr(demo, "write_simulated_basins", fewer_basins)
+    fewer_basins = partial(regions.write_simulated_basins, basin_count=4, year_count=9)
+    monkeypatch.setattr(regions, "write_simulated_basins", fewer_basins)
     output = hydro("demo", tmp_path / "demo")
     assert "Median test NSE in simulated (simulated data)" in output
     assert f"Report: {tmp_path / 'demo/reports/simulated.html'}" in output

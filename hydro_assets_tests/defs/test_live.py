@@ -11,7 +11,7 @@ from hydro_assets.defs import live
 from hydro_assets.defs.instance import open_instance
 from hydro_assets.defs.watch import Look
 from hydro_assets.periods import water_year
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.project.project import Project
 from hydro_assets_tests.loopback.server import Fault
 from hydro_assets_tests.loopback.world import World

@@ -9,9 +9,9 @@ import pytest
 import xarray as xr
 
 from hydro_assets.leads.effort import EFFORTS, Effort
-from hydro_assets.outlook.simulated import TARGET, write_simulated_outlook
 from hydro_assets.periods import water_year
-from hydro_assets.project.flood_demo import write_simulated_floods
+from hydro_assets.project.demo.floods import write_simulated_floods
+from hydro_assets.project.demo.outlook import TARGET, write_simulated_outlook
 from hydro_assets.project.project import Project
 from hydro_assets_tests.defs.test_live import assets_in, tick, update
 from hydro_assets_tests.loopback.hourly import HOUR, Hours

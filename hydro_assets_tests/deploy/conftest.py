@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.store.bucket import Bucket
 from hydro_assets_tests.deploy.servers import s3_server
 from hydro_assets_tests.support import hydro, replace_in

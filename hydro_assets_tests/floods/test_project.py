@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hydro_assets.floods.at_site import flood_frequency
-from hydro_assets.project.flood_demo import write_simulated_floods
+from hydro_assets.project.demo.floods import write_simulated_floods
 from hydro_assets.reports.flood_marks import flood_marks
 from hydro_assets.reports.hourly_conditions import SiteConditions, render_site_conditions
 from hydro_assets_tests.support import changed, hydro, replace_in, sql, versions

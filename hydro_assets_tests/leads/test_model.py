@@ -16,7 +16,7 @@ from hydro_assets.leads.model import Design, SiteModel
 from hydro_assets.leads.problem import ahead
 from hydro_assets.leads.record import Record
 from hydro_assets.learning.settings import Monitor
-from hydro_assets.project.demo_sites import FLOW, NWM, RAIN, STAGE, UPSTREAM, simulated_hours
+from hydro_assets.project.demo.sites import FLOW, NWM, RAIN, STAGE, UPSTREAM, simulated_hours
 from hydro_assets.stage import problem as stage
 
 HOURS = simulated_hours().assign(air_temp=lambda table: 8 * np.sin(np.arange(len(table)) / 300))

@@ -11,7 +11,7 @@ from hydro_assets.leads import checks, cleaning, events, scoring, selection, spr
 from hydro_assets.leads.cleaning import Profile
 from hydro_assets.leads.record import Record, on_grid
 from hydro_assets.leads.snow import snow_and_frost
-from hydro_assets.project.demo_sites import FLOW, NWM, RAIN, STAGE, UPSTREAM, simulated_hours
+from hydro_assets.project.demo.sites import FLOW, NWM, RAIN, STAGE, UPSTREAM, simulated_hours
 
 HOURS = simulated_hours()
 START = pd.Timestamp("2020-01-01")

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from hydro_assets.correction.hydra import variants
 from hydro_assets.leads.effort import EFFORTS, Effort
-from hydro_assets.project.demo_sites import (
+from hydro_assets.project.demo.sites import (
     FLOW,
     NWM,
     RAIN,

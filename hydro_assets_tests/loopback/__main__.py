@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.sources.gauge_ids import read_gauge_list
 from hydro_assets_tests.loopback.server import KINDS, Fault, Server
 from hydro_assets_tests.loopback.world import World

@@ -12,9 +12,9 @@ from hydro_assets.outlook.model import Outlook
 from hydro_assets.outlook.monthly import by_month
 from hydro_assets.outlook.record import Record, months_of
 from hydro_assets.outlook.scores import choice_table, index_verdict, skill_table
-from hydro_assets.outlook.simulated import DRIVER, DRIVER_LAG_MONTHS, TARGET, simulate
 from hydro_assets.outlook.targets import Volume
 from hydro_assets.periods import Period, Split
+from hydro_assets.project.demo.outlook import DRIVER, DRIVER_LAG_MONTHS, TARGET, simulate
 from hydro_assets.sources.climate_indices import index_files, read_indices
 from hydro_assets.sources.series_table import read_series
 

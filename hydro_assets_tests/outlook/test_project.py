@@ -14,8 +14,8 @@ from playwright.sync_api import expect
 
 from hydro_assets.defs.graph import build_definitions
 from hydro_assets.evaluation.metrics import nse
-from hydro_assets.outlook.simulated import DRIVER, TARGET, TRIBUTARY, write_simulated_outlook
-from hydro_assets.project.demo_basins import write_simulated_basins
+from hydro_assets.project.demo.basins import write_simulated_basins
+from hydro_assets.project.demo.outlook import DRIVER, TARGET, TRIBUTARY, write_simulated_outlook
 from hydro_assets.project.project import Project
 from hydro_assets_tests.sources.test_climate_indices import PATTERNS, SEASONS
 from hydro_assets_tests.support import changed, hydro, replace_in, sql, versions

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from hydro_assets.downloads.mirror import DamagedDownloadError, Mirror, fingerprint, write_rows
 from hydro_assets.errors import HydroError
+from hydro_assets.periods import water_year_of_month, water_year_start
 from hydro_assets.project.feed_access import Access
 from hydro_assets.project.feeds import FEEDS, Feed
 from hydro_assets.project.hourly_settings import HourlySite
@@ -67,7 +68,7 @@ class Copy:
 
     @property
     def first_hour(self) -> pd.Timestamp:
-        return pd.Timestamp(self.site.first_water_year - 1, 10, 1)
+        return pd.Timestamp(water_year_start(self.site.first_water_year))
 
     @cached_property
     def progress(self) -> Progress:
@@ -108,7 +109,7 @@ class Copy:
     def replace_all(self, rows: pd.DataFrame) -> None:
         """For a user's files, of which any value may have changed or gone."""
         rows = typed(rows).dropna(subset="value").sort_values(_KEY)
-        years = rows["time"].dt.year + (rows["time"].dt.month >= 10)
+        years = water_year_of_month(rows["time"].dt.year, rows["time"].dt.month)
         for year, own in rows.groupby(years):
             write_rows(self.year_file(int(str(year))), own, self.access.address(self.feed))
         for year in self.mirror.year_files(self.kind).keys() - set(years):

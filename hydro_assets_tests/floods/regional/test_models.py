@@ -17,7 +17,7 @@ from hydro_assets.floods.regional.presets import PRESETS
 from hydro_assets.floods.regional.training import as_if_ungauged, on_cores
 from hydro_assets.floods.regional.validation import beside_at_site, random_quarter, scores
 from hydro_assets.floods.screening import Screen, screened
-from hydro_assets.project.flood_demo import write_simulated_floods
+from hydro_assets.project.demo.floods import write_simulated_floods
 from hydro_assets.sources.descriptor_tables import DescriptorTable
 from hydro_assets.sources.peak_records import peak_records
 

@@ -5,8 +5,13 @@ from typing import Any
 
 from hydro_assets.errors import HydroError
 from hydro_assets.periods import SHORTEST_TRAINING_DAYS, Period, Split, water_year
-from hydro_assets.project.live import GRIDMET_FIRST_DAY, RegionPlan, plan_live_region
-from hydro_assets.project.request import PERIOD_OPTIONS, RegionRequest, as_written, settings_text
+from hydro_assets.project.init.live import GRIDMET_FIRST_DAY, RegionPlan, plan_live_region
+from hydro_assets.project.init.request import (
+    PERIOD_OPTIONS,
+    RegionRequest,
+    as_written,
+    settings_text,
+)
 from hydro_assets.project.sections import ERA5_LAND, GRIDMET, NID, NLDI, USGS
 from hydro_assets.project.settings import Settings
 from hydro_assets.sources import gages2, nid, polygons, region

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from hydro_assets.errors import HydroError
-from hydro_assets.outlook import simulated as outlook
-from hydro_assets.project import demo_sites as sites
-from hydro_assets.project.create import add_region, init_project
-from hydro_assets.project.demo_basins import write_simulated_basins
-from hydro_assets.project.flood_demo import write_simulated_floods
+from hydro_assets.project.demo import outlook, sites
+from hydro_assets.project.demo.basins import write_simulated_basins
+from hydro_assets.project.demo.floods import write_simulated_floods
+from hydro_assets.project.init.create import add_region, init_project
+from hydro_assets.project.init.request import RegionRequest
 from hydro_assets.project.project import SETTINGS_FILE, Project
-from hydro_assets.project.request import RegionRequest
 
 DEFAULT_FOLDER = "hydro-demo"
 STAGE_REGION = "simulated_stage"

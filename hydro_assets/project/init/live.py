@@ -8,7 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from hydro_assets.errors import HydroError, listed
-from hydro_assets.periods import LIVE_HELD_OUT_YEARS, Period, Split, busy_years, water_year
+from hydro_assets.periods import (
+    LIVE_HELD_OUT_YEARS,
+    Period,
+    Split,
+    busy_years,
+    water_year,
+    water_year_start,
+)
 from hydro_assets.sources.gauge_ids import read_gauge_list, usgs_number
 from hydro_assets.sources.region import MOST_GAUGES
 from hydro_assets.sources.usgs import Usgs
@@ -75,7 +82,7 @@ def plan_live_region(
                 )
     else:
         first_year = max(water_year(newest) - _RECORD_YEARS - 1, water_year(GRIDMET_FIRST_DAY))
-    start = pd.Timestamp(first_year - 1, 10, 1)
+    start = pd.Timestamp(water_year_start(first_year))
     if not gauges:
         spans = spans[
             (spans["last"] - spans["first"].clip(lower=start)).dt.days >= _FEWEST_LISTED_DAYS

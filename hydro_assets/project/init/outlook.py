@@ -4,10 +4,15 @@ from pathlib import Path
 
 from hydro_assets.errors import HydroError, suggestion
 from hydro_assets.outlook.monthly import by_month
-from hydro_assets.outlook.record import Record, fitted_flow, months_of
-from hydro_assets.periods import Split
+from hydro_assets.outlook.record import Record, first_days, fitted_flow, months_of
+from hydro_assets.periods import Period, Split
+from hydro_assets.project.init.request import (
+    PERIOD_OPTIONS,
+    RegionRequest,
+    as_written,
+    settings_text,
+)
 from hydro_assets.project.outlook_settings import DAILY_GAUGES, NOAA
-from hydro_assets.project.request import PERIOD_OPTIONS, RegionRequest, as_written, settings_text
 from hydro_assets.project.settings import Settings
 from hydro_assets.sources.climate_indices import index_files, read_indices
 from hydro_assets.sources.gauge_ids import match_gauges, usgs_number
@@ -65,9 +70,8 @@ def _checked_split(record: Record, given: Split | None, source: str) -> Split:
     """By default, the last ten water years test and the ten before them validate."""
     if record.flow.empty:
         raise HydroError(f"{source} has no whole month of the target. Give a longer record.")
-    first, last = record.flow.index[[0, -1]]
-    # A water year starts with month 9 of the year before, and is named for its end.
-    years = range(1970 + (first + 14) // 12, 1971 + (last - 8) // 12)
+    first, after = first_days(record.flow.index.to_numpy()[[0, -1]] + [0, 1]).astype("M8[D]")
+    years = Period(first.item(), (after - 1).item()).whole_water_years
     split = given or Split.of_record(years, _HELD_OUT_YEARS)
     fitted_flow(record, split)
     if not record.flow.index.isin(months_of(split.test)).any():

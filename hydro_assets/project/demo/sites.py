@@ -1,7 +1,4 @@
-"""A simulated river by the hour: rain, two stage gauges, flow, and an imperfect model of it.
-
-Nothing here is measured, and scores on it say nothing about real rivers.
-"""
+"""A simulated river by the hour: rain, two stage gauges, flow, and an imperfect model of it."""
 
 from pathlib import Path
 

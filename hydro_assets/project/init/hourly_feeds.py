@@ -18,7 +18,7 @@ from hydro_assets.project.feeds import (
     own_variable,
     parse_feeds,
 )
-from hydro_assets.project.request import RegionRequest, as_written
+from hydro_assets.project.init.request import RegionRequest, as_written
 from hydro_assets.project.sections import USGS
 from hydro_assets.sources import era5_point, ndawn
 from hydro_assets.sources.gauge_ids import usgs_number

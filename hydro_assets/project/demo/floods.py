@@ -1,7 +1,4 @@
-"""Simulated annual peaks and catchment descriptors.
-
-Nothing here is measured, and scores on it say nothing about real rivers.
-"""
+"""Simulated annual peaks and catchment descriptors."""
 
 from pathlib import Path
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from hydro_assets.errors import HydroError, counted, listed
-from hydro_assets.project.live import huc_codes
-from hydro_assets.project.request import RegionRequest, as_written, settings_text
+from hydro_assets.project.init.live import huc_codes
+from hydro_assets.project.init.request import RegionRequest, as_written, settings_text
 from hydro_assets.project.sections import USGS
 from hydro_assets.project.settings import Settings
 from hydro_assets.quality.catchment_columns import AREA, BASIN

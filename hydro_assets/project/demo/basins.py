@@ -1,7 +1,4 @@
-"""A simulated region of snowy, rainy, ephemeral and dammed basins, written in Caravan's layout.
-
-Nothing here is measured, and scores on it say nothing about real rivers.
-"""
+"""A simulated region of snowy, rainy, ephemeral and dammed basins, written in Caravan's layout."""
 
 from pathlib import Path
 
@@ -51,10 +48,8 @@ def write_simulated_basins(
     flow *= random.lognormal(0, 0.04, flow.shape)
     flow[0, len(days) // 5 : len(days) // 3] = np.nan  # an outage, for the checks to find
 
-    series_folder, attribute_folder = (
-        folder / "timeseries/csv/simulated",
-        folder / "attributes/simulated",
-    )
+    series_folder = folder / "timeseries/csv/simulated"
+    attribute_folder = folder / "attributes/simulated"
     try:
         for made in (series_folder, attribute_folder):
             made.mkdir(parents=True, exist_ok=True)

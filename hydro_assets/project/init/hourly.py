@@ -6,12 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from hydro_assets.errors import HydroError, listed
-from hydro_assets.periods import Period, Split, water_year
+from hydro_assets.periods import Period, Split, water_year, water_year_start
 from hydro_assets.project.feed_access import Access
 from hydro_assets.project.feeds import FEEDS, NWM, NWPS
-from hydro_assets.project.hourly_feeds import ERA5_DELAY_HOURS, FeedPlan, plan_feeds
 from hydro_assets.project.hourly_settings import FEWEST_TRAINING_DAYS
-from hydro_assets.project.request import PERIOD_OPTIONS, RegionRequest, as_written, settings_text
+from hydro_assets.project.init.hourly_feeds import ERA5_DELAY_HOURS, FeedPlan, plan_feeds
+from hydro_assets.project.init.request import (
+    PERIOD_OPTIONS,
+    RegionRequest,
+    as_written,
+    settings_text,
+)
 from hydro_assets.project.settings import Settings
 from hydro_assets.sources.nwm_forecasts import read_issued
 from hydro_assets.sources.series_table import read_series, same_name, spacing_of
@@ -148,7 +153,7 @@ def _leads_hours(
 
 def _last_years(hours: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Short of this water year, if that leaves one, so that new readings move no score."""
-    earlier = hours[hours < pd.Timestamp(water_year(date.today()) - 1, 10, 1)]
+    earlier = hours[hours < pd.Timestamp(water_year_start(water_year(date.today())))]
     hours = earlier if len(earlier) >= 365 * 24 else hours
     return hours[hours > hours[-1] - pd.DateOffset(years=_LIVE_RECORD_YEARS)]
 

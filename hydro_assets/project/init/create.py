@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from hydro_assets.errors import HydroError
-from hydro_assets.project import daily, floods, hourly, outlook
+from hydro_assets.project.init import daily, floods, hourly, outlook
+from hydro_assets.project.init.request import RegionRequest, settings_text
 from hydro_assets.project.project import SETTINGS_FILE, Project, read_settings_text, save_settings
-from hydro_assets.project.request import RegionRequest, settings_text
 from hydro_assets.project.settings import Settings, check_region_name, region_name_from
 
 _SECTIONS = {

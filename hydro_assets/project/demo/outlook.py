@@ -1,4 +1,4 @@
-"""Simulated monthly flows and climate indices, for the demo and the tests."""
+"""Simulated monthly flows and climate indices."""
 
 from pathlib import Path
 
