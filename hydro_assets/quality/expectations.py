@@ -1,5 +1,6 @@
 """Runs the plausibility rules as Great Expectations suites, and renders their Data Docs."""
 
+import html
 import os
 import re
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ def judge(statistics: pd.DataFrame, region: str) -> Judgement:
         context.data_sources.add_pandas(region)
         .add_dataframe_asset("gauge statistics")
         .add_batch_definition_whole_dataframe("all gauges")
-        .get_batch({"dataframe": statistics.reset_index(names="gauge_id")})
+        # Data Docs put a cell into their page as it is.
+        .get_batch({"dataframe": statistics.rename(html.escape).reset_index(names="gauge_id")})
     )
     result_format = {"result_format": "COMPLETE", "unexpected_index_column_names": ["gauge_id"]}
 
@@ -45,7 +47,12 @@ def judge(statistics: pd.DataFrame, region: str) -> Judgement:
             assert result.expectation_config, result.exception_info
             rule = rules[result.expectation_config.kwargs["column"]]
             problems += [
-                (odd["gauge_id"], name, rule.problem, rule.detail.format(odd[rule.statistic]))
+                (
+                    html.unescape(odd["gauge_id"]),
+                    name,
+                    rule.problem,
+                    rule.detail.format(odd[rule.statistic]),
+                )
                 for odd in result.result["unexpected_index_list"]
             ]
         pages[name] = _offline_page(outcome)

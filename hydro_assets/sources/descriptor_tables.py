@@ -14,17 +14,14 @@ from hydro_assets.quality.catchment_columns import AREA, CENTROID, LABELS, OUTLE
 from hydro_assets.sources import gages2
 from hydro_assets.sources.basin_folder import find_files
 from hydro_assets.sources.descriptor_headings import ID_HEADINGS, roles_among, why_no_predictor
-from hydro_assets.sources.gauge_ids import unwrapped, usgs_key
-from hydro_assets.sources.table_blocks import rows_of, table_blocks
+from hydro_assets.sources.gauge_ids import ids_in, usgs_key
+from hydro_assets.sources.table_blocks import table_blocks
 from hydro_assets.sources.table_files import TABLE_SUFFIXES
 from hydro_assets.sources.text_table import TextTable, column_key
 
 MOST_CATCHMENTS, MOST_COLUMNS = 5_000_000, 1000
 _FILL_VALUES = (-999, -9999, -99999)
 _ROWS_SAMPLED = 200
-_NUMBER = "[-+\N{MINUS SIGN}]?[\\d.,' \u00a0\u202f]*\\d[.]?([eE][-+]?\\d+)?"
-_UNIT = r"(\s*[%°]|\s+[a-zA-Z°][\w/²³]{0,5})?"
-_GAP = r"(?i)|na|nan|#?n/a|null|none|-"
 _MOST_DEGREES = dict(zip([*OUTLET, *CENTROID], [90, 360] * 2, strict=True))
 
 
@@ -166,7 +163,7 @@ class DescriptorTable:
             ids = self._ids(table, id_heading)
             if only_gauges:
                 rows = np.flatnonzero(ids.isin(self._spellings.values()))
-                table, ids = rows_of(table, rows), ids[rows]
+                table, ids = table.take(rows), ids[rows]
             frame = self._values(table).set_axis(ids)
             # A row that is repeated whole, as where two lists were joined, says nothing new.
             is_repeat = frame.reset_index().duplicated() if ids.has_duplicates else False
@@ -180,9 +177,7 @@ class DescriptorTable:
             yield frame.iloc[kept]
 
     def _ids(self, table: TextTable, heading: str) -> pd.Index:
-        ids = unwrapped(table.text(heading)).str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
-        if (ids == "").any():
-            table.refuse(int((ids == "").argmax()), f"{heading} is empty. Give the row an id.")
+        ids = ids_in(table, heading)
         if column_key(heading) in ("staid", "siteno"):  # USGS's, which a spreadsheet shortens
             ids = ids.mask(ids.str.fullmatch(r"\d{7}"), "0" + ids)
         if self._spellings:
@@ -208,8 +203,5 @@ class DescriptorTable:
 
 
 def _holds_numbers(table: TextTable, heading: str) -> bool:
-    """Most cells decide, so that a slip or a unit in a cell is an error and does not drop the column."""
     sample = np.unique(np.linspace(0, len(table.cells) - 1, _ROWS_SAMPLED).astype(int))
-    cells = rows_of(table, sample).text(heading)
-    filled = cells[~cells.str.fullmatch(_GAP)]
-    return bool(len(filled) and filled.str.fullmatch(_NUMBER + _UNIT).mean() > 0.5)
+    return table.take(sample).holds_numbers(heading)

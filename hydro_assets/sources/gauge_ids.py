@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hydro_assets.errors import HydroError, listed
@@ -20,9 +21,21 @@ def id_key(gauge_id: str) -> str:
     return re.sub(r"^(usgs[-_ ]?)?0*|(?<=\d)\.0+$", "", text)
 
 
-def unwrapped(ids: pd.Series[str]) -> pd.Series[str]:
-    """Without what spreadsheets put around an id to keep its zeros. Any other `=` is part of it."""
-    return ids.str.replace(r"""^(?:=?"(.*)"|'(.*)|=(\d+))$""", r"\1\2\3", regex=True)
+def ids_in(table: TextTable, column: str) -> pd.Series[str]:
+    """Without what spreadsheets put around an id or after it. Any other `=` is part of it."""
+    typed = table.text(column)
+    codes, distinct = pd.factorize(typed)
+    ids = distinct.str.replace(r"""^(?:=?"(.*)"|'(.*)|=(\d+))$""", r"\1\2\3", regex=True)
+    ids = ids.str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    if (is_empty := np.asarray(ids == "")[codes]).any():
+        table.refuse(int(is_empty.argmax()), f"{column} is empty. Give the row an id.")
+    if (is_rounded := np.asarray(ids.str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+"))[codes]).any():
+        table.refuse(
+            row := int(is_rounded.argmax()),
+            f"{column} is '{typed[row]}', a long id that a spreadsheet has rounded. "
+            "Restore it, and format the column as text.",
+        )
+    return pd.Series(ids[codes], dtype="str")
 
 
 def usgs_key(gauge_id: str) -> str:
@@ -56,18 +69,23 @@ def read_gauge_list(path: Path) -> list[str]:
             return [gauge_id for gauge_id in table.text(column) if gauge_id]
 
     gauge_ids: list[str] = []
+    is_under_heading = False
     for number, line in enumerate(lines.to_pylist(), start=1):
         words = re.findall(r"[^\s,;|\"'=\x1a]+", re.sub(r"(?i)#.*|usgs[-_ ]?", "", line))
         looks_like_id = [bool(re.fullmatch(r"\d{5,}(\.0+)?|[A-Za-z]+_\w*\d\w*", w)) for w in words]
         if words and looks_like_id[0]:
             gauge_ids += words[: [*looks_like_id, False].index(False)]
+        elif column_key("".join(words)) in map(column_key, ID_COLUMNS) and not gauge_ids:
+            is_under_heading = True
+        elif words and is_under_heading:
+            gauge_ids.append(line.partition("#")[0].strip(" \t,;"))
         elif words and gauge_ids:
             raise HydroError(f"{path}, line {number}: '{line.strip()}' is not a gauge id.")
-        elif len(words) == 1 and column_key(words[0]) not in map(column_key, ID_COLUMNS):
+        elif len(words) == 1:
             # Above the first id, words are a title; a lone word with a digit is a mistyped id.
             gauge_ids += [word for word in words if re.match(r"\w?\d", word)]
     if not gauge_ids:
-        raise HydroError(f"{path} lists no gauges. Write one gauge id on each line.")
+        raise HydroError(f"{path} lists no gauges. Write gauge_id, and one id on each line below.")
     return gauge_ids
 
 

@@ -2,7 +2,7 @@
 
 import html
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -116,8 +116,7 @@ def _rows(table: TextTable) -> pd.DataFrame:
         raise HydroError(f"{table.path} has none of {headings}. Export it with them.")
     is_units = np.asarray(table.text("Year") == "") & np.asarray(table.text(_STATION) == "")
     units = {each[0]: "".join(table.text(each[0])[is_units][:1]) for each in present.values()}
-    kept = np.flatnonzero(~is_units)
-    table = replace(table.lines_only(kept), cells=table.cells.take(kept))
+    table = table.take(np.flatnonzero(~is_units))
 
     clock = table.numbers("Hour")
     if not (is_hour := np.isin(clock, np.arange(100, 2500, 100))).all():

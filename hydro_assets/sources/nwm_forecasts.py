@@ -9,14 +9,19 @@ import pandas as pd
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.sources.basin_folder import find_files
 from hydro_assets.sources.gauge_ids import id_key
-from hydro_assets.sources.table_files import TABLE_SUFFIXES, read_lines, read_table, read_table_with
+from hydro_assets.sources.table_files import (
+    TABLE_SUFFIXES,
+    read_lines,
+    read_table,
+    read_table_with,
+    top_lines,
+)
 from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.times import read_times
 
 KEY = ["issue_time", "valid_time"]
 MOST_FILES = 50_000
 LONGEST_LEAD = pd.Timedelta(days=366)
-_MOST_TITLE_LINES = 60
 # Each column's names, as `column_key` spells them. An earlier pattern wins.
 _ISSUE = (
     r"(model|forecast|nwm)?(issue|issued|issuance|reference|ref|init|initiali[sz]ation|run)"
@@ -86,7 +91,7 @@ def _may_hold_forecasts(path: Path) -> bool:
     if path.suffix.lower() == ".parquet":
         headings = read_table(path, "issue_time").headings
     else:
-        top = "\n".join(read_lines(path)[:_MOST_TITLE_LINES].to_pylist())
+        top = "\n".join(line for _, line in top_lines(read_lines(path)))
         headings = [*re.split(r"[,;|\t\n]", top), *(w for w in top.split() if "_" in w)]
     return any(_is_named(each, (*_ISSUE, *_LEAD, _VALID[0])) for each in headings)
 

@@ -20,7 +20,7 @@ from hydro_assets.sources.basin_folder import (
     not_negative,
     without_fill_values,
 )
-from hydro_assets.sources.gauge_ids import id_key, rows_by_gauge
+from hydro_assets.sources.gauge_ids import id_key, ids_in, rows_by_gauge
 from hydro_assets.sources.table_files import TABLE_SUFFIXES, read_table
 from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.usgs_rows import one_series
@@ -67,7 +67,7 @@ class OwnTables(BasinFolder):
         self._saved_series = [path for path in saved if path not in self._site_lists]
         self._spellings: dict[str, str] = {}
         if "attributes" in tables:
-            self._gauge_column(read_table(tables["attributes"], "gauge_id"))
+            self._keys(ids_in(self._table("attributes"), "gauge_id"))
         self._flow, self.flow_files = (
             self._read_flow_table() if "flow" in tables else self._read_saved()
         )
@@ -103,11 +103,8 @@ class OwnTables(BasinFolder):
         )
         return _opened(root, tuple(tables.items()), tuple(saved), stamps)
 
-    def _gauge_column(self, table: TextTable) -> pd.Series[str]:
-        typed = table.text("gauge_id")
-        if (empty := typed == "").any():
-            table.refuse(int(empty.argmax()), "this row has no gauge_id. Give it one.")
-        return self._keys(typed)
+    def _table(self, name: str) -> TextTable:
+        return read_table(self._tables[name], "gauge_id").without_units()
 
     def _keys(self, typed: pd.Series[str]) -> pd.Series[str]:
         keys = {each: id_key(each) for each in typed.unique()}
@@ -117,7 +114,7 @@ class OwnTables(BasinFolder):
 
     def _by_gauge(self, table: TextTable, columns: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
         days = table.dates(next((name for name in _DAY_COLUMNS if name in table), "date"))
-        keys = self._gauge_column(table)
+        keys = self._keys(ids_in(table, "gauge_id"))
         series = {}
         for key, rows in keys.groupby(keys).indices.items():
             own = {name: values[rows] for name, values in columns.items()}
@@ -126,7 +123,7 @@ class OwnTables(BasinFolder):
         return series
 
     def _read_flow_table(self) -> tuple[dict[str, pd.DataFrame], dict[str, Path]]:
-        table = read_table(self._tables["flow"], "gauge_id")
+        table = self._table("flow")
         named = {column_key(name): name for name in _FLOW_COLUMNS if name in table}
         if len(named) != 1:
             raise HydroError(
@@ -170,13 +167,13 @@ class OwnTables(BasinFolder):
         return series, {key: files[key] for key in series}
 
     def _read_forcing_table(self) -> dict[str, pd.DataFrame]:
-        table = read_table(self._tables["forcing"], "gauge_id")
+        table = self._table("forcing")
         known = {column_key(column): name for column, name in FORCING_COLUMNS.items()}
         columns = {}
         for heading in table.headings:
             if column_key(heading) in ("", "gaugeid", *_DAY_COLUMNS):
                 continue
-            if column_key(heading) not in known and table.is_prose(heading):
+            if column_key(heading) not in known and not table.holds_numbers(heading):
                 continue
             if (name := known.get(column_key(heading))) is None or name in columns:
                 raise HydroError(
@@ -217,7 +214,7 @@ class OwnTables(BasinFolder):
             sites = [usgs_legacy.read_sites(path).rename(id_key) for path in self._site_lists]
             rows = pd.concat(sites) if sites else pd.DataFrame()
             return for_gauges(rows[~rows.index.duplicated()], gauge_ids)
-        table = read_table(self._tables["attributes"], "gauge_id")
+        table = self._table("attributes")
         columns: dict[str, Any] = {}
         for heading in (each for each in table.headings if column_key(each) not in ("", "gaugeid")):
             name = re.sub(r"[\W_]+", "_", heading.lower().replace("²", "2")).strip("_")
@@ -227,8 +224,8 @@ class OwnTables(BasinFolder):
                 )
             if name == "name":
                 columns[name] = table.text(heading)
-            elif name in (*LOCATION_COLUMNS, *_ATTRIBUTE_NAMES) or not (
-                name == "region" or table.is_prose(heading)
+            elif name in (*LOCATION_COLUMNS, *_ATTRIBUTE_NAMES) or (
+                name != "region" and table.holds_numbers(heading)
             ):
                 numbers = pd.Series(table.numbers(heading))
                 columns[_ATTRIBUTE_NAMES.get(name, name)] = numbers.mask(

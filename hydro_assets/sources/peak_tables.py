@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from hydro_assets.errors import HydroError, listed
-from hydro_assets.sources.gauge_ids import ID_COLUMNS, unwrapped
+from hydro_assets.sources.gauge_ids import ID_COLUMNS, ids_in
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
-from hydro_assets.sources.table_files import Lines, table_under_header
+from hydro_assets.sources.table_files import Lines, table_under_header, top_lines
 from hydro_assets.sources.text_table import TextTable, column_key
 from hydro_assets.sources.usgs_legacy import peak_dates
 from hydro_assets.units import KM2_PER_SQUARE_MILE, unit_factor
@@ -34,28 +34,30 @@ _FACTS = {
     "area_km2": ("area_km2", "drainage_area_km2", "drain_sqkm"),
     "area_mi2": ("drainage_area", "drain_area_va", "area_mi2", "area_sqmi"),
 }
-_YEAR_AND_PEAK = re.compile(r'"?(\d{4})"?\s*[,;\t| ]\s*("[^"]*"|[-\d.eE+]+(?:,\d+)?)?[\s,;]*')
+_YEAR_AND_PEAK = re.compile(r'"?\d{4}(\.0+)?"?\s*[,;\t| ]\s*("[^"]*"|[-\d.eE+]+(,\d+)?)?[\s,;]*')
 
 
 def find_table(path: Path, lines: Lines) -> TextTable:
     for column in (*_YEAR_COLUMNS, *_DATE_COLUMNS):
         if table := table_under_header(path, lines, column):
             return table
-    first = next((line for line in lines[:60].to_pylist() if line.strip() and line[0] != "#"), "")
+    first = next((line for _, line in top_lines(lines)), "")
     if _YEAR_AND_PEAK.fullmatch(first.strip()):  # two columns need no header
         separator = next(mark for mark in "\t;|, " if mark in first)
         headed = pa.concat_arrays([pa.array([f"year{separator}peak"]), lines])
         if table := table_under_header(path, headed, "year"):
             return replace(table, line_numbers=table.line_numbers - 1)
+    fault = "is not a peak file, or has no header" if first else "is empty"
     raise HydroError(
-        f"{path} {'is not a peak file' if first else 'is empty'}. Give USGS peaks as RDB, WATSTORE "
-        "or JSON, a .psf, or a table with the columns water_year and peak_cfs."
+        f"{path} {fault}. Give USGS peaks as RDB, WATSTORE or JSON, a .psf, or a table with the "
+        "columns water_year and peak_cfs."
     )
 
 
-def read_peak_table(table: TextTable) -> PeakRecords:
-    flow_column = _flow_column(table)
-    to_cfs = _cfs_per_unit(table, flow_column)
+def read_peak_table(whole: TextTable) -> PeakRecords:
+    flow_column, table = _flow_column(whole), whole.without_units()
+    below_heading = whole.text(flow_column)[: len(whole.cells) - len(table.cells)]
+    to_cfs = _cfs_per_unit(table, " ".join([flow_column, *below_heading]))
     rows = pd.DataFrame(
         {"water_year": _water_years(table), "flow_cfs": table.numbers(flow_column) * to_cfs}
     )
@@ -101,11 +103,11 @@ def _flow_column(table: TextTable) -> str:
     )
 
 
-def _cfs_per_unit(table: TextTable, flow_column: str) -> pd.Series[float]:
+def _cfs_per_unit(table: TextTable, heading: str) -> pd.Series[float]:
     """By row: from a column of units, else from the flows' heading, else they are cfs."""
     column = _first(table, ("unit", "units", "unit_of_measure"))
     units = table.text(column) if column else pd.Series("", range(len(table.cells)))
-    units = units.replace("", flow_column)
+    units = units.replace("", heading)
     keys = units.map({unit: column_key(unit) for unit in units.unique()})
     if (unknown := keys.str.contains(_OTHER_UNITS)).any():
         raise HydroError(f"{table.path}: convert '{units[unknown].iloc[0]}' to cfs or to m3/s.")
@@ -123,7 +125,7 @@ def _water_years(table: TextTable) -> pd.Series[int]:
     # Beside a date, a plain year may be the calendar's.
     if year_column in ("year", "yr") and date_column and date_column != "time":
         dated = np.flatnonzero(table.text(date_column).str.contains(r"\d{4}"))
-        some = replace(table.lines_only(dated), cells=table.cells.take(dated))
+        some = table.take(dated)
         years.update(peak_dates(some, date_column)[0].set_axis(dated).astype(float))
     return years.astype(int)
 
@@ -132,9 +134,6 @@ def _gauge_ids(table: TextTable) -> pd.Series[str] | str:
     column = _first(table, (*_ID_COLUMNS, "station", "station_name", "station_nm"))
     if not column:
         return table.path.stem
-    ids = unwrapped(table.text(column)).str.replace(r"(?i)^usgs[-_ ]?", "", regex=True)
-    if (ids == "").any():
-        table.refuse(int((ids == "").argmax()), f"{column} is empty. Give every row its gauge.")
+    ids = ids_in(table, column).str.replace(r"(?i)^usgs[-_ ]?(.)", r"\1", regex=True)
     # A spreadsheet drops the leading zero of a USGS number.
-    ids = ids.str.replace(r"^(\d{7,})\.0$", r"\1", regex=True)
     return ids.str.replace(r"^(\d{7})$", r"0\1", regex=True)

@@ -47,7 +47,7 @@ def from_file(path: Path, gauge_ids: Sequence[str]) -> dict[str, Geometry]:
 
     rows, polygons = keys.groupby(keys).indices, {}
     for gauge_id in (each for each in gauge_ids if usgs_key(each) in rows):
-        parts = shapely.from_wkb(outlines[rows[usgs_key(gauge_id)]])
+        parts = shapely.from_wkb(outlines[rows[usgs_key(gauge_id)]], on_invalid="fix")
         polygon = reprojected(
             _area_of(shapely.geometrycollections(parts)), about["crs"], "EPSG:4326"
         )

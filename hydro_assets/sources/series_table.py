@@ -11,7 +11,7 @@ import pandas as pd
 from hydro_assets.errors import HydroError, listed, suggestion
 from hydro_assets.sources.gauge_ids import id_key
 from hydro_assets.sources.table_files import read_table_with
-from hydro_assets.sources.text_table import TextTable, column_key
+from hydro_assets.sources.text_table import TextTable, column_key, spreadsheet_fault
 from hydro_assets.sources.times import read_times
 
 Spacing = Literal["hour", "day", "month"]
@@ -25,7 +25,6 @@ _STARTS_LIKE_A_TIME = (
     r"\d{4}[-/.]\d|\d\d?[-/. ]\w+[-/. ]\d{4}|[A-Za-z]{3}.*\d{4}|[12]\d{5,13}$"
     r"|\d\d?[-/]\d{4}$|\d{4}[-/ ][A-Za-z]{3}"
 )
-_SHORT_YEAR = r"(\d\d?[-/]\w+|[A-Za-z]{3})[-/]\d\d\b"
 _FILL_VALUES = (-99, -99.9, -99.99, -777, -999, -999.9, -9999, -99999, -999999)
 
 
@@ -81,7 +80,10 @@ def same_name(heading: str, name: str) -> bool:
 def _heading(table: TextTable, name: str, headings: list[str]) -> str:
     matches = [each for each in headings if same_name(each, name)]
     if len(matches) > 1:
-        raise HydroError(f"{table.path} has {len(matches)} columns named '{name}'. Keep one.")
+        raise HydroError(
+            f"{table.path} has {len(matches)} columns named '{name}', case and punctuation apart: "
+            f"{listed(matches)}. Keep one, or rename the others."
+        )
     if not matches:
         raise HydroError(f"{table.path} has no series '{name}'. {suggestion(name, headings)}")
     return matches[0]
@@ -89,11 +91,10 @@ def _heading(table: TextTable, name: str, headings: list[str]) -> str:
 
 def _is_series(table: TextTable, heading: str) -> bool:
     """Not words, such as qualifiers, nor one value throughout, nor the numbers of the rows."""
-    text = table.text(heading)
-    filled = text[~text.str.lower().isin(("", "na", "nan", "null"))]
-    if filled.nunique() < 2 or filled.str.contains(r"^[-+\u2212]?[\d.,][^/:]*$").mean() < 0.5:
+    if not table.holds_numbers(heading):
         return False
-    return not (np.diff(table.numbers(heading)) == 1).all()
+    values = pd.Series(table.numbers(heading))
+    return values.nunique() > 1 and not (np.diff(values) == 1).all()
 
 
 def _typed_times(table: TextTable, target: str) -> tuple[pd.Series[str], list[str]]:
@@ -119,11 +120,8 @@ def _typed_times(table: TextTable, target: str) -> tuple[pd.Series[str], list[st
         year, month = (table.text(by_key[name]) for name in ("year", "month"))
         return year + "-" + month + "-" + day + clock, parts
     for typed in map(table.text, named):
-        if (is_short := typed.str.match(_SHORT_YEAR)).any():
-            row = int(is_short.argmax())
-            table.refuse(row, f"'{typed[row]}' has a year of two digits. Save it with all four.")
-        if typed.str.fullmatch(r"\d{5}([.,]\d+)?").all():
-            table.refuse(0, f"'{typed[0]}' is a spreadsheet's count of days. Format it as a date.")
+        if fault := spreadsheet_fault(typed[0]):
+            table.refuse(0, fault)
     raise HydroError(
         f"{table.path} has no column of times among {listed(table.headings)}. Name one `time`, "
         "and write it like 2020-10-31 or 2020-10-31 14:00."

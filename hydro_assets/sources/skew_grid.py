@@ -17,7 +17,7 @@ _LONGITUDES = ("lon", "long", "longitude", "longitude_deg")
 
 def skew_at(path: Path, latitude_deg: pd.Series, longitude_deg: pd.Series) -> pd.DataFrame:
     """`skew` and `skew_se`, bilinear among the nodes that the map has. NaN off the map."""
-    table = read_table(path, "skew")
+    table = read_table(path, "skew").without_units()
     places = [_axis(table, _LATITUDES, 90), _axis(table, _LONGITUDES, 360)]
     places[1] = (places[1] + 180) % 360 - 180
     errors = table.numbers("skew_se") if "skew_se" in table else np.nan

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.table_files import Lines, read_lines, table_under_header
+from hydro_assets.sources.table_files import Lines, read_lines, table_under_header, top_lines
 from hydro_assets.sources.text_table import TextTable, column_key
+from hydro_assets.text_files import decoded
 
 BLOCK_BYTES = 24 * 2**20
-_MOST_TITLE_LINES = 60
 
 
 class _TypedTable(TextTable):
@@ -46,14 +46,10 @@ def table_blocks(path: Path, likely_headings: Sequence[str]) -> Iterator[TextTab
         yield _headed(path, read_lines(path), likely_headings)[0]
 
 
-def rows_of(table: TextTable, rows: NDArray[np.intp]) -> TextTable:
-    return replace(table, cells=table.cells.take(rows), line_numbers=table.line_numbers[rows])
-
-
 def _headed(path: Path, lines: Lines, likely_headings: Sequence[str]) -> tuple[TextTable, str]:
-    top = lines[:_MOST_TITLE_LINES].to_pylist()
+    top = [line for _, line in top_lines(lines)]
     rows = [re.findall(r'[^\t;,|"]+', line) for line in top]
-    widest, letters = max(map(len, rows)), column_key("".join(top))
+    widest, letters = max(map(len, rows), default=0), column_key("".join(top))
     first_cells = [row[0] for row in rows if len(row) >= max(2, widest / 2)][:1]
     for heading in (*likely_headings, *first_cells):
         if column_key(heading) in letters and (table := table_under_header(path, lines, heading)):
@@ -81,9 +77,9 @@ def _text_blocks(path: Path, likely_headings: Sequence[str]) -> Iterator[TextTab
 
 
 def _decoded(path: Path, block: bytes) -> list[str]:
-    if b"\0" in block:
+    if b"\0" in block:  # UTF-16 cannot be cut at the byte of a line's end
         raise HydroError(f"{path} is not text in UTF-8. Save it so, or as Parquet.")
-    return [line.decode("utf-8-sig", "replace") for line in block.splitlines()]
+    return decoded(path, block).removesuffix("\n").split("\n")
 
 
 def _plain_cells(block: bytes, like: TextTable, separator: str) -> pa.Table | None:

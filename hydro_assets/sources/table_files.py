@@ -19,7 +19,10 @@ from hydro_assets.text_files import read_bytes, read_text
 type Lines = pa.StringArray
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_MOST_TITLE_LINES = 60
+_MOST_TITLE_LINES, _MOST_COMMENT_LINES = 60, 2000
+# A spreadsheet's error, such as #N/A, and a name, such as #2 Dam, start a row and not a comment.
+_NO_COMMENT = r"^#(N/A|[A-Z/0]+[!?]|\d{1,3} +[A-Za-z])"
+_TOTALS = r'(?i)"?((grand )?totals?|sum|mean|average):?"? *[\t;,|]'
 
 
 def read_lines(path: Path) -> Lines:
@@ -45,7 +48,7 @@ def read_table_with(path: Path, is_wanted: Callable[[str], bool], name: str) -> 
     if path.suffix.lower() == ".parquet":
         return _read_parquet(path)
     lines = read_lines(path)
-    rows = [_fields(line, mark) for _, line in _top_lines(lines) for mark in _SEPARATORS]
+    rows = [_fields(line, mark) for _, line in top_lines(lines) for mark in _SEPARATORS]
     for heading in dict.fromkeys(each for row in rows for each in row if is_wanted(each)):
         if table := table_under_header(path, lines, heading):
             return table
@@ -72,7 +75,7 @@ def _read_parquet(path: Path) -> TextTable:
 def table_under_header(
     path: Path, lines: Lines, header_has: str, start: int = 0
 ) -> TextTable | None:
-    top = [(start + index, line) for index, line in _top_lines(lines[start:])]
+    top = [(start + index, line) for index, line in top_lines(lines[start:])]
     for (index, line), (_, below) in zip(top, top[1:] + top[-1:], strict=True):
         for separator in _SEPARATORS:
             names = [column_key(name) for name in _fields(line, separator)]
@@ -85,7 +88,7 @@ def table_under_header(
 
 def table_without_header(path: Path, lines: Lines, columns: Sequence[str]) -> TextTable:
     """A table of known columns that starts at the first line to begin with two numbers."""
-    for index, line in _top_lines(lines):
+    for index, line in top_lines(lines):
         for separator in _SEPARATORS:
             fields = _fields(line, separator)
             if len(fields) > 2 and all(re.fullmatch(r"-?[\d.]+(,\d+)?", f) for f in fields[:2]):
@@ -99,11 +102,16 @@ def table_without_header(path: Path, lines: Lines, columns: Sequence[str]) -> Te
 def _rows_with_values(lines: Lines) -> NDArray[np.int64]:
     """The indices of the lines that are neither blank nor comments."""
     is_filled = pc.not_equal(pc.ascii_ltrim(lines, ' \t,;|"\x1a'), "")
-    return np.flatnonzero(pc.and_not(is_filled, pc.starts_with(lines, "#")))
+    is_comment = pc.starts_with(lines, "#")
+    if pc.any(is_comment).as_py():
+        is_comment = pc.and_not(is_comment, pc.match_substring_regex(lines, _NO_COMMENT))
+    return np.flatnonzero(pc.and_not(is_filled, is_comment))
 
 
-def _top_lines(lines: Lines) -> list[tuple[int, str]]:
-    return [(int(i), lines[i].as_py()) for i in _rows_with_values(lines[:_MOST_TITLE_LINES])]
+def top_lines(lines: Lines) -> list[tuple[int, str]]:
+    """Where a header may be, with their indices."""
+    indices = _rows_with_values(lines[:_MOST_COMMENT_LINES])[:_MOST_TITLE_LINES]
+    return [(int(index), lines[index].as_py()) for index in indices]
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -115,6 +123,8 @@ def _fields(line: str, separator: str) -> list[str]:
 def _parse(path: Path, lines: Lines, start: int, separator: str, headings: list[str]) -> TextTable:
     names = [column_key(heading) for heading in headings]
     kept = start + _rows_with_values(lines[start:])
+    if kept.size > 1 and re.match(_TOTALS, lines[kept[-1]].as_py()):
+        kept = kept[:-1]
     if not kept.size:
         raise HydroError(f"{path} has no rows below its header. Restore it from the original.")
     rows = lines.take(kept)
@@ -134,7 +144,7 @@ def _parse(path: Path, lines: Lines, start: int, separator: str, headings: list[
         kept = kept[(quote_counts.cumsum() - quote_counts) % 2 == 0]
         if quote_counts.sum() % 2 or len(cells) + len(ragged) != len(kept):
             raise HydroError(f"{path} has a quotation mark that is not closed. Close it.")
-    table = TextTable(path, headings, cells, kept + 1, ends_with_line_break)
+    table = TextTable(path, headings, cells, kept + 1, ends_with_line_break, separator)
     if ragged:
         row, found = (ragged[0].number or 1) - 1, ragged[0].actual_columns
         is_cut = row == len(kept) - 1 and found < len(names)

@@ -18,6 +18,14 @@ from numpy.typing import NDArray
 from hydro_assets.errors import HydroError
 
 _MISSING = pa.array(["", "na", "nan", "n/a", "#n/a", "null", "none", "-"])
+# A number, perhaps with a slip or a unit. Dates and codes are not.
+_LIKE_A_NUMBER = (
+    "[(<>]? ?[-+\N{MINUS SIGN}]?[\\d.,' \u00a0\u202f]*\\d[.]?([eE][-+]?\\d+)?[-)]?"
+    r"(\s*(%|°\w?|[ckm]?m2?|ft|in|c[fm]s)|\s+[a-zA-Z][\w/²³]{0,5})?"
+)
+_POINT_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_SURELY_DECIMAL = r"^\s*[-+]?(\d+{mark}(\d\d?|\d{4,})|(0|\d{4,}){mark}\d+)\s*$"
+_ROWS_SAMPLED = 200
 _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y"),
     *("%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y", "%Y-%b-%d", "%Y-%B-%d"),
@@ -30,6 +38,15 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
+def spreadsheet_fault(day: str) -> str | None:
+    """What a spreadsheet's format has done to the day, if anything."""
+    if re.match(r"(\d\d?[-/.]\w+|[A-Za-z]{3})[-/.]\d\d\b", day):
+        return f"'{day}' has a year of two digits. Save it with all four."
+    if re.fullmatch(r"\d{5}([.,]\d+)?", day):
+        return f"'{day}' is a spreadsheet's count of days. Format it as a date."
+    return None
+
+
 @dataclass(frozen=True)
 class TextTable:
     path: Path
@@ -37,6 +54,7 @@ class TextTable:
     cells: pa.Table
     line_numbers: NDArray[np.int64]
     ends_with_line_break: bool
+    separator: str = ""
 
     def __contains__(self, column: str) -> bool:
         return column_key(column) in self.cells.column_names
@@ -48,23 +66,39 @@ class TextTable:
         """For complaints about these rows, numbered anew. Its cells are not to be read."""
         return replace(self, line_numbers=self.line_numbers[rows])
 
+    def take(self, rows: NDArray[np.intp]) -> TextTable:
+        return replace(self.lines_only(rows), cells=self.cells.take(rows))
+
+    def without_units(self) -> TextTable:
+        """Less the first rows, if they hold no number: loggers write units and methods there."""
+        rows = self.cells.slice(0, min(2, len(self.cells) - 1))
+        has_number = [
+            any(re.match(r"\W*\d", each[row].as_py() or "") for each in rows)
+            for row in range(len(rows))
+        ]
+        count = [*has_number, True].index(True)
+        return replace(self, cells=self.cells.slice(count), line_numbers=self.line_numbers[count:])
+
     def _column(self, column: str) -> pa.ChunkedArray:
         count = self.cells.column_names.count(column_key(column))
         if count == 0:
             raise HydroError(f"{self.path} has no column '{column}'. Restore it from the original.")
         if count > 1:
-            raise HydroError(f"{self.path} has {count} columns named '{column}'. Keep one.")
+            raise HydroError(
+                f"{self.path} has {count} columns named '{column}', case and punctuation apart. "
+                "Keep one, or rename the others."
+            )
         return pc.utf8_trim_whitespace(self.cells[column_key(column)])
 
     def text(self, column: str) -> pd.Series[str]:
         values: pd.Series[str] = self._column(column).to_pandas()
         return values
 
-    def is_prose(self, column: str) -> bool:
-        """Whether most of its filled cells are words, as in a column of remarks."""
+    def holds_numbers(self, column: str) -> bool:
+        """Most cells decide, so that a slip in a cell is an error and does not drop the column."""
         text = self.text(column)
         filled = text[~text.str.lower().isin(_MISSING.to_pylist())]
-        return bool(filled.str.contains("^[^0-9]*[A-Za-z]{2}").mean() > 0.5)
+        return bool(len(filled) and filled.str.fullmatch(_LIKE_A_NUMBER).mean() > 0.5)
 
     def numbers(self, column: str, blank: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """NaN for what is missing, and in the rows that `blank` marks."""
@@ -75,11 +109,7 @@ class TextTable:
             numbers = np.array(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
         except pa.ArrowInvalid:
             numbers = self._typed_numbers(column, cells)
-        if self._has_decimal_commas:
-            typed = cells.to_pandas()
-            is_doubtful = typed.str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-            if is_doubtful.any() and is_doubtful.equals(typed.str.contains(r"\.")):
-                self._refuse_ambiguous(column, typed, is_doubtful)
+        self._check_points(column, cells, numbers)
         if np.isinf(numbers).any():
             self.refuse(int(np.isinf(numbers).argmax()), f"{column} is infinite. Correct it.")
         return numbers
@@ -93,11 +123,11 @@ class TextTable:
         grouped = text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
         if (with_comma & ~grouped).any():
             text = text.str.replace(r"\.(\d{3})(?=(\.\d{3})*,)", r"\1", regex=True)
-            if (mixed := text.str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}")).any():
+            if (mixed := text.str.match(_POINT_OR_THOUSANDS)).any():
                 self._refuse_ambiguous(column, typed, mixed)
             text = text.str.replace(",", ".")
         elif with_comma.any():
-            if not (text.str.contains(r"\.").any() or self._marks_thousands()):
+            if not (text.str.contains(r"\.").any() or self._commas_mark_thousands):
                 self._refuse_ambiguous(column, typed, with_comma)
             text = text.str.replace(",", "")
         unreadable = pd.to_numeric(text, errors="coerce").isna() & (text != "nan")
@@ -106,34 +136,49 @@ class TextTable:
             self.refuse(row, f"{column} is '{typed[row]}', not a number. Correct it.")
         return np.array(text, dtype=np.float64)
 
+    def _check_points(
+        self, column: str, cells: pa.ChunkedArray, numbers: NDArray[np.float64]
+    ) -> None:
+        """Where every point is as in 1.234, the rest of the file must not suggest thousands."""
+        if self._has_decimal_points and not self._has_decimal_commas:
+            return
+        has_point = np.asarray(pc.match_substring(cells, "."))
+        is_doubtful = np.asarray(pc.match_substring_regex(cells, _POINT_OR_THOUSANDS))
+        if not has_point.any() or (has_point != is_doubtful).any():
+            return
+        # Among flows such as 950, 1.087 is sooner a thousand than one.
+        wholes = numbers[~has_point & (numbers > 0)]
+        are_larger = wholes.size and np.median(wholes) > 30 * np.median(np.abs(numbers[has_point]))
+        if self._has_decimal_commas or self.separator == ";" or are_larger:
+            self._refuse_ambiguous(column, cells.to_pandas(), pd.Series(is_doubtful))
+
+    def _any_cell(self, pattern: str, row_count: int | None = None) -> bool:
+        columns = self.cells.slice(0, row_count)
+        chunks = [chunk.cast(pa.string()) for each in columns for chunk in each.chunks]
+        every = pa.chunked_array(chunks, pa.string())
+        return bool(pc.any(pc.match_substring_regex(every, pattern)).as_py())
+
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        """Then a point in another column may mark thousands."""
-        top, decimal = self.cells.slice(0, 200), r"^\s*[-+]?\d+,(\d\d?|\d{4,})\s*$"
-        every = pa.chunked_array([chunk for each in top for chunk in each.chunks], pa.string())
-        return bool(pc.any(pc.match_substring_regex(every, decimal)).as_py())
+        return self._any_cell(_SURELY_DECIMAL.replace("{mark}", ","), _ROWS_SAMPLED)
 
-    def without_units(self) -> TextTable:
-        """Less the first rows, if they hold no number: loggers write units and methods there."""
-        rows = self.cells.slice(0, min(2, len(self.cells) - 1))
-        has_number = [
-            any(re.match(r"\W*\d", each[row].as_py() or "") for each in rows)
-            for row in range(len(rows))
-        ]
-        count = [*has_number, True].index(True)
-        return replace(self, cells=self.cells.slice(count), line_numbers=self.line_numbers[count:])
+    @cached_property
+    def _has_decimal_points(self) -> bool:
+        return self._any_cell(_SURELY_DECIMAL.replace("{mark}", r"\."), _ROWS_SAMPLED)
 
-    def _marks_thousands(self) -> bool:
-        """One number past a million, in any column, settles what the file's commas mean."""
-        million = r"^\s*[-+]?[1-9]\d{0,2}(,\d{3}){2,}(\.\d*)?\s*$"
-        return any(pc.any(pc.match_substring_regex(each, million)).as_py() for each in self.cells)
+    @cached_property
+    def _commas_mark_thousands(self) -> bool:
+        """Settled by a CSV's decimal points in another column, or by one number past a million."""
+        if self.separator == "," and self._has_decimal_points and not self._has_decimal_commas:
+            return True
+        return self._any_cell(r"^\s*[-+]?[1-9]\d{0,2}(,\d{3}){2,}(\.\d*)?\s*$")
 
     def _refuse_ambiguous(self, column: str, typed: pd.Series, where: pd.Series) -> NoReturn:
         row = int(where.argmax())
         self.refuse(
             row,
             f"{column} is '{typed[row]}', whose mark could be for decimals or for thousands. "
-            "Save the file with decimal points and no thousands marks.",
+            "Save the file with commas between columns, decimal points and no thousands marks.",
         )
 
     def dates(self, column: str) -> pd.DatetimeIndex:
@@ -157,7 +202,8 @@ class TextTable:
         best = max(readings, key=lambda days: (len(days.dropna()), (days.day == 1).all()))
         if best.isna().any():
             row = int(best.isna().argmax())
-            self.refuse(row, f"cannot read '{typed[row]}' as a day. Write it like 1999-10-31.")
+            usual = f"cannot read '{typed[row]}' as a day. Write it like 1999-10-31."
+            self.refuse(row, spreadsheet_fault(typed[row]) or usual)
         is_monthly = months_too and len(distinct) > 12 and (best.day == 1).all()
         for other in () if is_monthly else readings:
             if other.notna().all() and (other != best).any():

@@ -12,7 +12,7 @@ from hydro_assets.sources.text_table import TextTable
 
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
 # As USGS writes them. They are offsets: a zone with summer time needs its full name.
-_ZONE_HOURS = {
+ZONE_HOURS = {
     **dict.fromkeys(("Z", "UTC", "GMT"), 0),
     "EST": -5,
     "EDT": -4,
@@ -28,7 +28,7 @@ _ZONE_HOURS = {
 }
 _CLOCK = re.compile(
     r"^(?P<day>.+?)[ T_]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    rf" ?(?P<half>[AP]M)? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:{_OFFSET})?$"
+    rf" ?(?P<half>[AP]M)? ?(?P<zone>{'|'.join(ZONE_HOURS)})?(?:{_OFFSET})?$"
 )
 _PACKED = re.compile(r"^(?P<day>\d{8})[ T]?(?P<hour>\d\d)(?P<minute>\d\d)?(?P<second>\d\d)?$")
 
@@ -36,8 +36,8 @@ _PACKED = re.compile(r"^(?P<day>\d{8})[ T]?(?P<hour>\d\d)(?P<minute>\d\d)?(?P<se
 def zone_named(name: str) -> tzinfo:
     """From a name such as America/Chicago, or a fixed offset such as UTC-6."""
     text = name.strip().upper().replace("\N{MINUS SIGN}", "-")
-    if text in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[text]))
+    if text in ZONE_HOURS:
+        return timezone(timedelta(hours=ZONE_HOURS[text]))
     if (offset := re.fullmatch(rf"(UTC|GMT)? ?{_OFFSET}", text)) and int(offset["hours"]) <= 14:
         size = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
         return timezone(-size if offset["sign"] == "-" else size)
@@ -74,7 +74,7 @@ def read_times(table: TextTable, typed: pd.Series[str], zone: str | None) -> pd.
 
     offset_hours = parts["hours"].astype(float) + parts["minutes"].astype(float).fillna(0) / 60
     offset_hours = offset_hours.where(parts["sign"] != "-", -offset_hours)
-    offset_hours = offset_hours.fillna(parts["zone"].map(_ZONE_HOURS).astype(float))
+    offset_hours = offset_hours.fillna(parts["zone"].map(ZONE_HOURS).astype(float))
     if offset_hours.notna().all():
         return pd.DatetimeIndex(local - (3600 * offset_hours).to_numpy().astype("m8[s]"))
     if offset_hours.notna().any():

@@ -46,7 +46,7 @@ def read_slow_inputs(path: Path, gauge_ids: Sequence[str]) -> pd.DataFrame:
 
     A row with no month holds for its whole year; one with no year, for that month of every year.
     """
-    table = read_table(path, "gauge_id")
+    table = read_table(path, "gauge_id").without_units()
     if "year" not in table and "month" not in table:
         raise HydroError(f"{path} needs a column `year`, a column `month`, or both.")
     ours = {usgs_key(gauge_id): gauge_id for gauge_id in gauge_ids}
@@ -62,7 +62,7 @@ def read_slow_inputs(path: Path, gauge_ids: Sequence[str]) -> pd.DataFrame:
     for heading in (
         each
         for each in table.headings
-        if column_key(each) not in _KEY_COLUMNS and not table.is_prose(each)
+        if column_key(each) not in _KEY_COLUMNS and table.holds_numbers(each)
     ):
         name = re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
         values = table.numbers(heading)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from hydro_assets.errors import HydroError
 from hydro_assets.periods import water_year_of_month
+from hydro_assets.sources.gauge_ids import ids_in
 from hydro_assets.sources.table_files import read_lines, table_under_header
 from hydro_assets.sources.text_table import TextTable
 from hydro_assets.sources.usgs_rows import DAILY_MEAN, UTC_OFFSET_HOURS, VARIABLES, series_rows
@@ -107,7 +108,7 @@ def rdb_tables(path: Path) -> list[TextTable]:
 
 
 def _gauge_ids(table: TextTable) -> pd.Series[str]:
-    return table.text("site_no").str.zfill(8)
+    return ids_in(table, "site_no").str.zfill(8)
 
 
 def _rdb_series(path: Path) -> list[pd.DataFrame]:

@@ -2,32 +2,16 @@
 
 import pandas as pd
 
+from hydro_assets.sources.times import ZONE_HOURS
+
 VARIABLES = {"00060": "discharge", "00065": "stage"}
 UNITS = {"discharge": "ft3/s", "stage": "ft"}
 DAILY_MEAN = "00003"
 SERIES_COLUMNS = ["gauge_id", "variable", "series_id", "time", "value", "approved", "qualifier"]
 # A reading so flagged tells of the ice or the instrument, and not of the river.
 _UNSOUND = "ICE|BACKWATER|EQUIP|MAINT|MNT|TEST"
-UTC_OFFSET_HOURS = {
-    "AST": -4,
-    "EST": -5,
-    "CST": -6,
-    "MST": -7,
-    "PST": -8,
-    "AKST": -9,
-    "HST": -10,
-    "ADT": -3,
-    "EDT": -4,
-    "CDT": -5,
-    "MDT": -6,
-    "PDT": -7,
-    "AKDT": -8,
-    "HDT": -9,
-    "UTC": 0,
-    "GMT": 0,
-    "GST": 10,
-    "SST": -11,
-}
+# These others mean other zones outside the United States.
+UTC_OFFSET_HOURS = ZONE_HOURS | {"AST": -4, "ADT": -3, "HDT": -9, "GST": 10, "SST": -11}
 
 
 def series_rows(rows: pd.DataFrame) -> pd.DataFrame:

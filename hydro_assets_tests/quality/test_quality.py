@@ -81,3 +81,14 @@ def test_bad_observations_are_rejected(folder, spoil, complaint):
     validate("observations", flow)
     with pytest.raises(RejectedError, match=complaint):
         validate("observations", spoil(flow))
+
+
+def test_a_flagged_gauges_id_stays_text_in_the_data_docs(page):
+    gauge_id = "=../\"'</script><b id=odd>$x &amp;"
+    statistics = pd.DataFrame({rule.statistic: rule.highest + 1 for rule in RULES}, [gauge_id])
+    judgement = judge(statistics, "region")
+    assert set(judgement.problems["gauge_id"]) == {gauge_id}
+    for html in judgement.data_docs.values():
+        page.set_content(html)
+        assert page.locator("#odd").count() == 0
+        assert gauge_id in page.locator("body").text_content()

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.gauge_ids import match_gauges, read_gauge_list, unwrapped, usgs_key
+from hydro_assets.sources.gauge_ids import ids_in, match_gauges, read_gauge_list, usgs_key
+from hydro_assets.sources.table_files import read_table
 
 KNOWN = ["01013500", "09380000", "10336740"]
 
@@ -40,6 +41,25 @@ def test_a_foreign_gauge_is_not_taken_for_a_usgs_one():
     assert usgs_key("camels_10500000") == usgs_key("10500000") != usgs_key("camelsbr_10500000")
 
 
-def test_only_a_spreadsheets_wrapping_comes_off_an_id():
-    ids = pd.Series(['="09380000"', "'09380000", "=09380000", "=1+1", "=culvert"])
-    assert unwrapped(ids).tolist() == [*["09380000"] * 3, "=1+1", "=culvert"]
+def test_names_under_the_heading_are_ids(tmp_path):
+    (tmp_path / "gauges.txt").write_text("Gauge ID\nupper\n=Lees Ferry  # dammed\nsite_3\n")
+    assert read_gauge_list(tmp_path / "gauges.txt") == ["upper", "=Lees Ferry", "site_3"]
+
+
+def ids_saved_as(folder, *cells):
+    pd.DataFrame({"id": cells, "flow": 1}).to_csv(folder / "table.csv", index=False)
+    return ids_in(read_table(folder / "table.csv", "id"), "id").tolist()
+
+
+def test_only_a_spreadsheets_wrapping_comes_off_an_id(tmp_path):
+    wrapped = ('="09380000"', "'09380000", "=09380000", "09380000.0")
+    assert ids_saved_as(tmp_path, *wrapped, "=1+1", "=culvert") == [
+        *["09380000"] * 4,
+        "=1+1",
+        "=culvert",
+    ]
+
+
+def test_an_id_that_a_spreadsheet_rounded_is_refused(tmp_path):
+    with pytest.raises(HydroError, match=r"line 3: id is '4\.01E\+14', a long id"):
+        ids_saved_as(tmp_path, "09380000", "4.01E+14")

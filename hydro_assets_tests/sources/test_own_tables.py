@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from hydro_assets.daily.record import Record
 from hydro_assets.errors import HydroError
+from hydro_assets.sources.region import open_folder
 from hydro_assets_tests.support import hydro, replace_in, sql
 
 DAYS = pd.date_range("2000-01-01", "2004-09-30")
@@ -88,7 +89,7 @@ def test_any_way_of_saving_gives_the_same_record(tmp_path_factory, marks, date_f
             "0042,2000-01-02,0.75",
             "line 4: 2000-01-02 appears twice",
         ),
-        ("flow", "0042,2000-01-03,0.75", ",2000-01-03,0.75", "line 4: this row has no gauge_id"),
+        ("flow", "0042,2000-01-03,0.75", ",2000-01-03,0.75", "line 4: gauge_id is empty"),
         ("forcing", "precipitation_mm", "precipitation_in", "Did you mean 'precipitation_mm'"),
         ("attributes", "area_km2", "area", "as area_km2"),
     ],
@@ -166,3 +167,11 @@ def test_remarks_are_skipped_even_over_several_lines_and_a_spoiled_number_is_not
     replace_in(folder / "attributes.csv", 'meter 2"\nRío', "meter 2\nRío")
     with pytest.raises(HydroError, match=r"quotation mark|values where"):
         Record.read(folder)
+
+
+def test_a_spreadsheets_wrapped_ids_and_row_of_units_change_nothing(folder):
+    replace_in(folder / "flow.csv", "\n0042,", "\n'0042,")
+    replace_in(folder / "flow.csv", "flow_m3s\n", "flow_m3s\n,,m3/s\n")
+    tables = open_folder(folder)
+    assert tables.gauge_ids == ["0042", "Río <b>"]
+    assert tables.read_flow("0042")["value"].tolist() == list(DAYS.day / 4)

@@ -184,3 +184,9 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, place, damage):
         assert str(path) in str(error)
     else:
         assert 3 <= len(peaks) <= 5
+
+
+def test_a_row_of_units_gives_the_peaks_their_unit(tmp_path):
+    (tmp_path / "peaks.csv").write_text("year,peak\n,m3/s\n1990,1\n1991,10\n")
+    peaks = read_peak_records(tmp_path / "peaks.csv").peaks
+    assert peaks["flow_cfs"].tolist() == pytest.approx([35.3147, 353.147], rel=1e-5)

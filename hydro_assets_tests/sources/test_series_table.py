@@ -113,7 +113,7 @@ def test_headings_and_fill_values(tmp_path):
         (["2020-01-01", "2020-01-02", "2020-01-01"], None, "line 4: .* a second time"),
         (["01/02/2020 01:00", "01/02/2020 02:00"], "UTC", "day or month first"),
         (["Jan-53", "Feb-53"], None, "line 2: 'Jan-53' has a year of two digits"),
-        (["1953/01", "1953/02", "Total"], None, "line 4: cannot read 'TOTAL'"),
+        (["1953/01", "1953/02", "Notes"], None, "line 4: cannot read 'NOTES'"),
         (["43831", "43832"], None, "line 2: .* count of days"),
         (["one", "two"], None, "no column of times"),
     ],
@@ -134,3 +134,11 @@ def test_a_row_of_units_is_skipped_and_doubtful_thousands_are_refused(tmp_path):
     assert list(read_series(path, "level", [])["level"]) == [1.25, 1.5]
     with pytest.raises(HydroError, match=r"line 3: flow is '2\.743', whose mark"):
         read_series(path, "level")
+
+
+@pytest.mark.parametrize("cell", ["({}.5)", "<{}", "{}mm"])
+def test_an_input_of_unreadable_numbers_is_named_and_not_dropped(tmp_path, cell):
+    rows = "".join(f"2020-01-0{day},{day},{cell.format(day)}\n" for day in range(1, 6))
+    (tmp_path / "table.csv").write_text("date,stage,rain\n" + rows)
+    with pytest.raises(HydroError, match=r"line 2: rain is .* not a number"):
+        read_series(tmp_path / "table.csv", "stage")

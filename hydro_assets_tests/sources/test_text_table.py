@@ -72,6 +72,11 @@ def test_thousands_marks(tmp_path, cells, expected):
         ("date,flow\n2000-01-01,1\n2000-01-02,Ice\n", "line 3: flow is 'Ice', not a number"),
         ("date,flow\n2000-01-01,inf\n", "line 2: flow is infinite"),
         ("date;flow\n2000-01-01;1,234\n", "line 2: .* decimals or for thousands"),
+        ("date;flow\n2000-01-01;1.234\n", "line 2: .* decimals or for thousands"),
+        ("date\tflow\n2000-01-01\t950\n2000-01-02\t1.087\n", "line 3: .* or for thousands"),
+        ("date,flow\n36526,1\n", "line 2: '36526' is a spreadsheet's count of days"),
+        ("date,flow\n1/13/00,1\n", "line 2: '1/13/00' has a year of two digits"),
+        ("flow,date\n1,2000-01-01\n#DIV/0!,2000-01-02\n", "line 3: flow is '#DIV/0!'"),
         ("date,flow,rain\n2000-01-01,1,2\n2000-01-02,1", "line 3: .* truncated"),
         ("date,flow,Flow\n2000-01-01,1,2\n", "2 columns named 'flow'"),
         ("date,rain\n2000-01-01,1\n", "no column 'flow'"),
@@ -92,3 +97,28 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(LARGEST_FILE_BYTES + 1)
     with pytest.raises(HydroError, match="over the limit"):
         read_table(tmp_path / "huge.csv", "date")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('date,flow,rain\nx,"1,040",2.5\n', [1040]),
+        ("date;flow;rain\nx;1.040;2.5\n", [1.04]),
+        ("date,flow\nx,1.040\ny,2\n", [1.04, 2]),
+        ("date,flow\nx,1\ny,2\nTotal,3\n", [1, 2]),
+        ("date,flow\n#2 Dam,1\n#x,2\n# 3 of them\n#N/A,4\n", [1, 4]),
+        ("# remark\n" * 100 + "date,flow\nx,1\n", [1]),
+        ("date,flow\n" + "x,\N{MINUS SIGN}68.25\n" * 3, [-68.25] * 3),
+    ],
+)
+def test_the_rest_of_the_file_settles_a_cell(tmp_path, text, expected):
+    assert table_of(tmp_path, text).numbers("flow").tolist() == expected
+
+
+@given(
+    name=st.text("aZéñüÅø°µ–€<'=", min_size=1, max_size=6),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_a_short_name_is_never_garbled(tmp_path_factory, name, encoding):
+    table = table_of(tmp_path_factory.mktemp("table"), f"date,name\n1,{name}\n", encoding)
+    assert table.text("name").tolist() == [name]
