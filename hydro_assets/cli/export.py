@@ -36,6 +36,15 @@ def forecast_rows(
     return rows.assign(simulated=project.settings.is_simulated(rows["region"].iloc[0]))
 
 
+def _exported_rows(
+    project: Project, store: Store, forecast: Manifest, unit: str | None
+) -> pd.DataFrame:
+    rows = forecast_rows(project, store, forecast, unit)
+    if forecast.asset != record.ASSETS["outlook"]:
+        return rows
+    return export.with_seasons(rows, store.table([forecast], part=f"^{record.SEASONS}"))
+
+
 def write(project: Project, path: Path, ids: Sequence[str], unit: str | None) -> None:
     store, faults = Store(project.store_folder), list[str]()
     if not (regions := forecast_regions(project)):
@@ -51,7 +60,7 @@ def write(project: Project, path: Path, ids: Sequence[str], unit: str | None) ->
     if unit and all(each.asset != record.FORECASTS for each in chosen):
         raise HydroError("--unit converts only daily flow. These forecasts keep their own unit.")
     rows = pd.concat(
-        [forecast_rows(project, store, each, unit) for each in chosen], ignore_index=True
+        [_exported_rows(project, store, each, unit) for each in chosen], ignore_index=True
     )
     attributes = store.current("catchment_attributes", rows["region"].iloc[0])
     export.export(

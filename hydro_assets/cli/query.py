@@ -14,7 +14,7 @@ from hydro_assets.defs.pipeline import Pipeline
 from hydro_assets.defs.status import is_behind
 from hydro_assets.errors import HydroError, suggestion
 from hydro_assets.project.project import Project
-from hydro_assets.reports.export import FORMULA
+from hydro_assets.reports.export import FORMULA, inert
 from hydro_assets.store import record
 from hydro_assets.store.sql import database
 
@@ -73,6 +73,6 @@ def _print_csv(rows: duckdb.DuckDBPyRelation) -> None:
         escaped = rows.query("result", f"SELECT {', '.join(cells)} FROM result")
         assert escaped is not None
         escaped.to_csv(str(path), header=False)
-        csv.writer(sys.stdout, lineterminator="\n").writerow(rows.columns)
+        csv.writer(sys.stdout, lineterminator="\n").writerow(map(inert, rows.columns))
         with path.open(encoding="utf-8") as text:
             shutil.copyfileobj(text, sys.stdout)

@@ -1,6 +1,7 @@
 """A forecast as CSV, Parquet or CF NetCDF."""
 
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -22,8 +23,14 @@ _QUANTITIES = {
     "correction": ("corrected flow", None),
     "outlook": ("monthly flow", None),
 }
+_MONTH = "month"
 # Spreadsheets run a cell that starts like a formula.
 FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
+
+
+def inert(text: str) -> str:
+    """For a cell of a CSV file."""
+    return re.sub(FORMULA, r"'\1", text)
 
 
 def in_unit(rows: pd.DataFrame, area_km2: pd.Series[float], unit: str) -> pd.DataFrame:
@@ -35,16 +42,19 @@ def in_unit(rows: pd.DataFrame, area_km2: pd.Series[float], unit: str) -> pd.Dat
     return rows.assign(**flows, unit=unit)
 
 
+def with_seasons(months: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
+    """An outlook's rows, and below them its seasons' volumes. `target` tells them apart."""
+    months = months.assign(target=_MONTH, last_month=months["valid_time"])
+    own = seasons[["target", "valid_time", "last_month", "unit", *_FLOWS]]
+    shared = months.drop(columns=own.columns).head(1)
+    return pd.concat([months, shared.merge(own, how="cross")], ignore_index=True)
+
+
 def export(rows: pd.DataFrame, places: pd.DataFrame | None, path: Path) -> None:
     """`rows` has a column `simulated`. `places` has each gauge's latitude and longitude."""
     match path.suffix.lower():
         case ".csv":
-            safe = rows.assign(
-                **{
-                    name: rows[name].str.replace(FORMULA, r"'\1", regex=True)
-                    for name in ("gauge_id", "unit")
-                }
-            )
+            safe = rows.assign(**{name: rows[name].map(inert) for name in ("gauge_id", "unit")})
             data = safe.to_csv(index=False, lineterminator="\n").encode()
         case ".parquet":
             rows.to_parquet(sink := io.BytesIO(), index=False)
@@ -60,8 +70,10 @@ def _dataset(rows: pd.DataFrame, places: pd.DataFrame | None) -> xr.Dataset:
     if rows["forecast_id"].nunique() > 1:
         raise HydroError("A NetCDF file holds one forecast. Name its id.")
     first = rows.iloc[0]
+    is_season = rows.get("target", pd.Series(_MONTH, rows.index)) != _MONTH
     flows = (
-        rows.rename(columns={"valid_time": "time"})
+        rows[~is_season]
+        .rename(columns={"valid_time": "time"})
         .astype({"gauge_id": object})
         .set_index(["gauge_id", "time"])
     )
@@ -86,6 +98,8 @@ def _dataset(rows: pd.DataFrame, places: pd.DataFrame | None) -> xr.Dataset:
         "timeseries_id",
         "time",
     )
+    if is_season.any():
+        dataset = dataset.merge(_volumes(rows[is_season]))
     word = quantity.split()[-1]
     return dataset.rename(value=word, q05=f"{word}_q05", q95=f"{word}_q95").assign_attrs(
         Conventions="CF-1.11",
@@ -94,3 +108,20 @@ def _dataset(rows: pd.DataFrame, places: pd.DataFrame | None) -> xr.Dataset:
         + " (simulated data)" * bool(first["simulated"]),
         forecast_id=first["forecast_id"],
     )
+
+
+def _volumes(seasons: pd.DataFrame) -> xr.Dataset:
+    variables = {
+        "volume" if name == "value" else f"volume_{name}": (
+            ("gauge_id", "season"),
+            [seasons[name].to_numpy()],
+            {"long_name": f"seasonal volume, {meaning}", "units": seasons["unit"].iloc[0]},
+        )
+        for name, meaning in _FLOWS.items()
+    }
+    labels = {
+        "season": seasons["target"].to_numpy(object),
+        "first_month": ("season", seasons["valid_time"].to_numpy()),
+        "last_month": ("season", seasons["last_month"].to_numpy()),
+    }
+    return xr.Dataset(variables, labels)

@@ -15,7 +15,7 @@ from hydro_assets.units import M3_PER_FT3
 if TYPE_CHECKING:
     import duckdb
 
-FORECASTS, DETAILS = "forecasts", "forecast_details"
+FORECASTS, DETAILS, SEASONS = "forecasts", "forecast_details", "seasons"
 AS_OF, RETROSPECTIVE, ISSUE_TIME = "as_of", "retrospective", "issue time"
 # The asset that issues each product's forecasts.
 ASSETS = {"daily": FORECASTS} | {

@@ -13,6 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from hydro_assets.errors import HydroError
+from hydro_assets.text_files import read_text
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the models inside the package; a checkout keeps them beside it.
@@ -47,7 +48,10 @@ def read_models(folder: Path) -> list[SqlModel]:
 
 
 def read_model(path: Path) -> SqlModel:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        text = read_text(path)
+    except HydroError:
+        return SqlModel(path, "", fault="cannot be read as text. Save it in UTF-8.")
     try:
         parsed = sqlglot.parse(text, dialect="duckdb")
     except SqlglotError as error:

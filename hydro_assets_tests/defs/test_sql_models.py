@@ -1,5 +1,6 @@
 import pytest
 
+from hydro_assets.store.sql import read_model, run_model
 from hydro_assets_tests.support import hydro, sql, versions
 
 
@@ -47,3 +48,9 @@ def test_a_faulty_model_is_named_and_stops_nothing_else(built, monkeypatch, name
     assert complaint in output
     assert versions(built) == before
     assert not sql(built, "FROM metrics").empty
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_model_means_the_same_in_any_encoding(tmp_path, encoding):
+    (tmp_path / "mine.sql").write_bytes("SELECT 'Río' AS name\r\n".encode(encoding))
+    assert run_model(read_model(tmp_path / "mine.sql"), {})["name"].tolist() == ["Río"]

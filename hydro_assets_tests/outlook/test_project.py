@@ -9,7 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from playwright.sync_api import expect
 
 from hydro_assets.defs.graph import build_definitions
@@ -76,6 +78,21 @@ def test_a_new_month_gives_a_new_forecast_from_the_same_model_and_both_replay(si
         assert json.loads(hydro("audit", forecast_id, "--replay", "--json", "--project", site))[
             "ok"
         ]
+
+
+def test_an_export_holds_the_months_and_the_seasons(original, tmp_path):
+    for name in ("o.csv", "o.parquet", "o.nc"):
+        hydro("export", tmp_path / name, "--project", original)
+    stored = sql(original, "SELECT target, value, q05, q95 FROM outlook_latest")
+    assert stored["target"].tolist() == ["month"] * 12 + ["Apr-Jul"]
+    for rows in (pd.read_csv(tmp_path / "o.csv"), pd.read_parquet(tmp_path / "o.parquet")):
+        pd.testing.assert_frame_equal(rows[stored.columns], stored, check_dtype=False)
+        assert set(rows["gauge_id"]) == {TARGET}
+    with xr.open_dataset(tmp_path / "o.nc") as dataset:
+        np.testing.assert_allclose(dataset["flow"][0], stored["value"][:12], rtol=1e-6)
+        season = dataset.sel(gauge_id=TARGET, season="Apr-Jul")
+        assert season["volume_q95"].item() == pytest.approx(stored["q95"].iloc[-1])
+        assert season["last_month"] == np.datetime64("2021-07-01")
 
 
 def test_the_pages_work_offline_and_show_the_stored_numbers(original, page):

@@ -26,7 +26,6 @@ from hydro_assets.store.content import Attachment
 from hydro_assets.store.store import Draft, Store
 
 FORECASTS = record.ASSETS[OUTLOOK]
-_SEASONS = "seasons"
 
 
 def issue(
@@ -52,7 +51,7 @@ def issue(
     # Two seasons may start in one month, so each is a series of its own.
     labels = {"forecast_id": draft.summary["forecast_id"], "region": region}
     seasons = rows.assign(**labels, gauge_id=target + " " + rows["target"])[~is_month]
-    draft.parts = [*draft.parts, (_SEASONS, seasons)]
+    draft.parts = [*draft.parts, (record.SEASONS, seasons)]
     return draft
 
 
@@ -83,7 +82,7 @@ def outlook_conditions(build: Build) -> Draft:
     name, [forecast] = build.partition.region, build.inputs[FORECASTS]
     months, details, seasons = (
         build.table(FORECASTS, part=f"^{part}")
-        for part in (record.FORECASTS, record.DETAILS, _SEASONS)
+        for part in (record.FORECASTS, record.DETAILS, record.SEASONS)
     )
     months = details.assign(
         **months[["issue_time", "value", "unit"]], target=MONTH, last_month=months["valid_time"]
