@@ -28,7 +28,7 @@ def outlook_report(build: Build) -> Draft:
     name, [model] = build.partition.region, build.inputs[MODEL]
     predictors = Outlook.from_json(model_json(build.store, build.inputs)).predictors
     backtests = build.table(BACKTESTS)
-    next_month = backtests.query("target == @MONTH and lead_months == 1 and period == 'test'")
+    next_month = backtests.query("target == 'month' and lead_months == 1 and period == 'test'")
     results = OutlookResults(
         region=name,
         target=build.place.target,

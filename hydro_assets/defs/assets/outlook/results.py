@@ -86,7 +86,7 @@ def outlook_backtests(build: Build) -> Draft:
 
 
 def _scored_months(build: Build) -> pd.DataFrame:
-    return build.table(BACKTESTS).query("target == @MONTH and period != 'train'")
+    return build.table(BACKTESTS).query("target == 'month' and period != 'train'")
 
 
 def _shared_rows(build: Build, rows: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
