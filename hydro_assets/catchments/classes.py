@@ -7,6 +7,7 @@ from hydro_assets.errors import listed
 
 EPHEMERAL_BELOW_FLOWING_FRACTION = 0.4
 SUBGROUPS = ("reservoir", "ephemeral", "natural")
+DAM_COUNTS = ("major_dam_count", "dam_count")
 
 
 def reservoir_ephemeral_natural(descriptors: pd.DataFrame) -> pd.Series[str]:

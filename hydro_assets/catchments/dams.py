@@ -6,6 +6,7 @@ import pandas as pd
 import shapely
 from shapely import Geometry
 
+from hydro_assets.catchments.classes import DAM_COUNTS
 from hydro_assets.catchments.outlines import area_km2
 from hydro_assets.errors import listed
 from hydro_assets.periods import Period
@@ -40,7 +41,7 @@ def dams_upstream(
         rows[gauge_id] = (is_major(standing).sum(), len(standing), storage / area_km2(polygon))
         if (newest := inside.loc[is_major(inside), "year_completed"].max()) >= train.first.year:
             changed.append(f"{gauge_id} ({newest:.0f})")
-    columns = ["major_dam_count", "dam_count", "dam_storage_mm"]
+    columns = [*DAM_COUNTS, "dam_storage_mm"]
     table = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)
     note = (
         f"A major dam was completed after training starts at {listed(changed, most=20)}: "

@@ -25,9 +25,8 @@ def describe(
     computed = climate.join(signatures)
     if "dam_storage_mm" in attributes:  # storage in years of mean flow (Lehner and others 2011)
         yearly_flow_mm = computed["flow_mean_mm_per_day"] * DAYS_PER_YEAR
-        computed["degree_of_regulation"] = attributes["dam_storage_mm"] / yearly_flow_mm.where(
-            yearly_flow_mm > 0
-        )
+        yearly_flow_mm = yearly_flow_mm.where(yearly_flow_mm > 0)
+        computed["degree_of_regulation"] = attributes["dam_storage_mm"] / yearly_flow_mm
     descriptors = attributes.drop(columns=computed.columns, errors="ignore").join(computed)
 
     has_forcing = forcing[list(REQUIRED_FORCING)].to_dataarray().notnull().all("variable")
@@ -51,9 +50,9 @@ def describe(
 
 
 def _reason_to_exclude(forcing_days: int, flow_days: int, paired_days: int) -> str | None:
-    for days, what in ((forcing_days, "forcing"), (flow_days, "flow"), (paired_days, "both")):
+    counts = {"forcing": forcing_days, "flow": flow_days, "flow with forcing": paired_days}
+    for what, days in counts.items():
         if days < FEWEST_TRAINING_DAYS:
-            what = "flow with forcing" if what == "both" else what
             return (
                 f"{counted(days, 'day')} of {what} in the train period, "
                 f"where {FEWEST_TRAINING_DAYS} are needed"

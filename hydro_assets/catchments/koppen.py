@@ -11,9 +11,8 @@ def koppen_classes(
 ) -> NDArray[np.str_]:
     """For rows of twelve months from January. A row with a gap has no class."""
     hottest, coldest, mean_c = (f(temperature_c, axis=1) for f in (np.max, np.min, np.mean))
-    is_summer = (temperature_c[:, _APRIL_TO_SEPTEMBER].mean(axis=1) >= mean_c).reshape(
-        -1, 1
-    ) == _APRIL_TO_SEPTEMBER
+    is_northern = temperature_c[:, _APRIL_TO_SEPTEMBER].mean(axis=1) >= mean_c
+    is_summer = is_northern[:, None] == _APRIL_TO_SEPTEMBER
     summer, winter = (precipitation_mm[half].reshape(-1, 6) for half in (is_summer, ~is_summer))
     yearly, driest = precipitation_mm.sum(axis=1), precipitation_mm.min(axis=1)
     seasons = [winter.sum(axis=1) >= yearly * 2 / 3, summer.sum(axis=1) >= yearly * 2 / 3]

@@ -34,9 +34,8 @@ def _weights(cells: Cells, values: NDArray[np.float64]) -> NDArray[np.float64]:
     shares = covered * (east - west) * (north - south) / values.size / cells.polygon.area
     if cells.is_geographic:
         latitudes = np.linspace(north, south, 2 * len(values) + 1)[1::2]
-        shares *= (np.cos(np.radians(latitudes)) / np.cos(np.radians(cells.polygon.centroid.y)))[
-            :, None
-        ]
+        widths = np.cos(np.radians(latitudes)) / np.cos(np.radians(cells.polygon.centroid.y))
+        shares *= widths[:, None]
     return np.asarray(np.where(np.isfinite(values), shares, 0))
 
 

@@ -24,7 +24,7 @@ def tell_demo(folder: Path | None) -> None:
 
 
 def _tell_update(project: Project, hour_count: int) -> None:
-    from hydro_assets.defs.graph import follow_sensor
+    from hydro_assets.defs.without_daemon import follow_sensor
 
     click.echo(f"\n{counted(hour_count, 'new reading')} of {regions.STAGE_REGION} arrive.")
     click.echo(f"The sensor found: {follow_sensor(project)}.")

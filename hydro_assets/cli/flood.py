@@ -1,6 +1,7 @@
 """`hydro flood`: Bulletin 17C on a peak file, as a table to read, as JSON or as a plot."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import pandas as pd
 from hydro_assets.errors import HydroError, counted
 from hydro_assets.floods.at_site import RETURN_PERIODS_YEARS, FloodFrequency, flood_frequency
 from hydro_assets.floods.at_site.curves import PEAKFQ_AEPS
+from hydro_assets.units import M3_PER_FT3, unit_factor
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _SKEW_SOURCES = {"option": "as given", "psf": "from the .psf", "grid": "from the grid"}
@@ -76,7 +78,11 @@ def _entry(gauge: pd.Series[Any], quantiles: pd.DataFrame) -> dict[str, Any]:
     }
     for name in ("first_year", "last_year", "low_outliers"):
         facts[name] = None if pd.isna(gauge[name]) else int(gauge[name])
-    rows = quantiles[_JSON_QUANTILES].to_dict("records")
+    table = quantiles[_JSON_QUANTILES]
+    if gauge["given_unit"] == "m3/s":
+        ends = ("flow", "lower", "upper")
+        table = table.assign(**{f"{end}_m3s": table[f"{end}_cfs"] * M3_PER_FT3 for end in ends})
+    rows = table.to_dict("records")
     return {**facts, "notes": _notes(gauge), "quantiles": rows}
 
 
@@ -90,9 +96,12 @@ def _lines(gauge: pd.Series[Any], quantiles: pd.DataFrame) -> Iterator[str]:
     ):
         record += [f"{count:,} {words}"] if count else []
     yield f"  Record        {gauge['first_year']:.0f} to {gauge['last_year']:.0f}: {', '.join(record)}"
-    outliers = f"{gauge['low_outliers']:.0f} below {_flow(gauge['low_outlier_threshold'])} cfs"
+    unit, per_cfs = gauge["given_unit"], unit_factor("cfs", gauge["given_unit"])
+    threshold = gauge["low_outlier_threshold"] * per_cfs
+    log_mean = gauge["mean"] + math.log10(per_cfs)
+    outliers = f"{gauge['low_outliers']:.0f} below {_flow(threshold)} {unit}"
     yield f"  Low outliers  {outliers if gauge['low_outliers'] else 'none'}"
-    yield f"  Log10 of cfs  mean {gauge['mean']:.4f}, standard deviation {gauge['std']:.4f}"
+    yield f"  Log10 of {unit:4} mean {log_mean:.4f}, standard deviation {gauge['std']:.4f}"
     yield f"  Skew          {gauge['skew_used']:.3f}, {_skew_text(gauge)}"
     yield from (f"  Note          {note}" for note in _notes(gauge))
 
@@ -100,9 +109,10 @@ def _lines(gauge: pd.Series[Any], quantiles: pd.DataFrame) -> Iterator[str]:
     layout = "  {:>13}  {:>13}  {:>11}  {:>12}  {:>12}".format
     limits = (f"{tail_percent:g}% limit", f"{100 - tail_percent:g}% limit")
     yield ""
-    yield layout("Return period", "Annual chance", "Flow (cfs)", *limits)
+    yield layout("Return period", "Annual chance", f"Flow ({unit})", *limits)
     for aep, years, *flows_cfs in quantiles[_JSON_QUANTILES].to_numpy():
-        yield layout(f"{years:,.0f} years", f"{100 * aep:.3g}%", *map(_flow, flows_cfs))
+        flows = (_flow(each * per_cfs) for each in flows_cfs)
+        yield layout(f"{years:,.0f} years", f"{100 * aep:.3g}%", *flows)
 
 
 def _skew_text(gauge: pd.Series[Any]) -> str:
@@ -115,9 +125,9 @@ def _skew_text(gauge: pd.Series[Any]) -> str:
     return f"weighted: station {station}, regional {regional}"
 
 
-def _flow(flow_cfs: float) -> str:
+def _flow(flow: float) -> str:
     """To four figures, as PeakFQ prints it."""
-    return f"{float(f'{flow_cfs:.4g}'):,.12g}"
+    return f"{float(f'{flow:.4g}'):,.12g}"
 
 
 def _save_plots(fit: FloodFrequency, path: Path) -> None:

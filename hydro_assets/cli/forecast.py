@@ -37,10 +37,13 @@ def issue(project: Project, as_of: str | None) -> None:
     if not names:
         raise HydroError("The project has only floods, which are not forecast. Use `hydro run`.")
     regions = [name for name in names if forecasting.model_of(pipeline, name)]
+    places = project.settings.places
+    related = {each for name in regions for each in places[name].related_regions or ()}
+    feeders = [name for name in names if name in related and name not in regions]
     errors = [
         f"Region {name} has no forecasting model yet. Make one with `hydro run`."
         for name in names
-        if name not in regions
+        if name not in (*regions, *feeders)
     ]
     if time:
         for name in regions:
@@ -51,6 +54,7 @@ def issue(project: Project, as_of: str | None) -> None:
     elif regions:
         serving = [name for name, step in pipeline.steps.items() if step.serves]
         with ProgressLine() as line:
+            errors += _feed_outlooks(pipeline, feeders, line)
             result = run_project(
                 project, serving, regions=regions, retrain=False, on_progress=line.show
             )
@@ -60,12 +64,23 @@ def issue(project: Project, as_of: str | None) -> None:
     raise_all(errors)
 
 
+def _feed_outlooks(pipeline: Pipeline, regions: list[str], line: ProgressLine) -> list[str]:
+    """Takes in what outlooks read from these untrained daily regions, and gives the errors."""
+    if not regions:
+        return []
+    steps = pipeline.with_ancestors([record.ASSETS["outlook"]])
+    read = [step.name for step in steps if step.product == "daily"]
+    result = run_project(
+        pipeline.project, read, regions=regions, retrain=False, on_progress=line.show
+    )
+    return result.errors
+
+
 def _tell_latest(pipeline: Pipeline, name: str, current: set[tuple[str, str]]) -> None:
     store, step = pipeline.store, forecasting.forecast_step(pipeline, name)
     if (step.name, name) in current and (latest := store.current(step.name, name)):
         _tell(pipeline.project, store, latest)
-        report = store.current(asset_of(step.product, "report"), name)
-        if report and step.product in ("stage", "correction"):
+        if report := store.current(asset_of(step.product, "report"), name):
             _tell_notes(report)
         if has_outdated_fits(pipeline, step, name):
             say(
@@ -80,10 +95,8 @@ def _tell_latest(pipeline: Pipeline, name: str, current: set[tuple[str, str]]) -
 
 
 def _tell(project: Project, store: Store, forecast: Manifest) -> None:
-    rows, issue_time = (
-        forecast_rows(project, store, forecast, None),
-        forecast.summary[record.ISSUE_TIME],
-    )
+    rows = forecast_rows(project, store, forecast, None)
+    issue_time = forecast.summary[record.ISSUE_TIME]
     is_hourly, first = " " in str(issue_time), rows.iloc[0]
     times = rows["valid_time"].dt.strftime("%Y-%m-%d" + " %H:%M" * is_hourly)
     if forecast.asset == record.FORECASTS:

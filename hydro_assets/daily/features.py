@@ -8,12 +8,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from hydro_assets.catchments.signatures import SIGNATURES
+from hydro_assets.catchments.snow import MELT_MM_PER_DEGREE_DAY, snow_share
 from hydro_assets.quality.variables import REQUIRED_FORCING, base_variable
 
 Days = NDArray[np.float32]
 
-_MELT_MM_PER_DEGREE_DAY = 2.5
-_ALL_RAIN_ABOVE_C, _ALL_SNOW_BELOW_C = 3.0, -1.0
 _DEEPEST_SNOW_MM = 3000
 _WETNESS_MEMORIES_DAYS = (7, 30, 120, 365)
 _RECENT_DAYS, _RECENT_SHARE_NEEDED = 120, 0.9
@@ -82,10 +81,8 @@ def _stores(
     """
     known = np.isfinite(rain_mm + temperature_c).T
     rain, temperature = (np.where(known, each.T, 0) for each in (rain_mm, temperature_c))
-    snowfall = rain * np.clip(
-        (_ALL_RAIN_ABOVE_C - temperature) / (_ALL_RAIN_ABOVE_C - _ALL_SNOW_BELOW_C), 0, 1
-    )
-    possible_melt = _MELT_MM_PER_DEGREE_DAY * np.maximum(temperature, 0)
+    snowfall = rain * snow_share(temperature)
+    possible_melt = MELT_MM_PER_DEGREE_DAY * np.maximum(temperature, 0)
     rates = 1 / np.array(_WETNESS_MEMORIES_DAYS, np.float32)[:, None]
 
     snowpacks, liquid = np.empty_like(rain), rain - snowfall
@@ -99,9 +96,8 @@ def _stores(
         melt = np.minimum(snowpack, possible_melt[day])
         snowpacks[day] = snowpack = np.minimum(snowpack - melt, _DEEPEST_SNOW_MM)
         liquid[day] += melt
-        wetnesses[day] = wetness = wetness + rates * known[day] * (
-            liquid[day] / mean_rain_mm - wetness
-        )
+        change = rates * known[day] * (liquid[day] / mean_rain_mm - wetness)
+        wetnesses[day] = wetness = wetness + change
     return {
         "root_snowpack": np.sqrt(snowpacks).T,
         "rain_and_melt": liquid.T,

@@ -9,10 +9,8 @@ import dagster as dg
 from hydro_assets.defs import live, outlook_schedule
 from hydro_assets.defs.alerts import has_webhook
 from hydro_assets.defs.dagster_assets import dagster_asset
-from hydro_assets.defs.instance import open_instance
 from hydro_assets.defs.pipeline import Pipeline
 from hydro_assets.downloads import sync
-from hydro_assets.errors import HydroError
 from hydro_assets.project.project import Project
 
 
@@ -54,19 +52,3 @@ def asset_definitions(project: Project, resources: Mapping[str, Any] | None) -> 
         # A process for each step would cost more than most steps do.
         executor=dg.in_process_executor,
     )
-
-
-def follow_sensor(project: Project) -> str:
-    """One tick of the sensor, and the update that it asks for, with no daemon. Gives its reason."""
-    definitions = build_definitions(project)
-    with open_instance(project) as instance:
-        sensor = definitions.resolve_sensor_def("new_data")
-        tick = sensor.evaluate_tick(dg.build_sensor_context(instance))
-        for request in tick.run_requests or []:
-            job = definitions.resolve_job_def("update")
-            try:
-                job.execute_in_process(request.run_config, instance, tags=request.tags)
-            except dg.Failure as failure:
-                raise HydroError(failure.description) from None
-            return request.tags[live.REASON_TAG]
-    return str(tick.skip_message).rstrip(".")

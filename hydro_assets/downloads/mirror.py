@@ -96,7 +96,7 @@ class Mirror:
 
     @cached_property
     def web(self) -> Web:
-        return Web(self.services.timeout_s, self.services.retries)
+        return self.services.new_web()
 
     @property
     def usgs(self) -> Usgs:

@@ -81,9 +81,8 @@ class Process:
                 without = np.zeros(len(target))
                 without[rows] = _FADE[lead] * (solved - errors @ precision[block])
                 effects = covariance @ without
-                out_of_fold[rows[block], lead] = (effects - (averages @ effects)[months])[
-                    rows[block]
-                ]
+                centred = effects - (averages @ effects)[months]
+                out_of_fold[rows[block], lead] = centred[rows[block]]
         return replace(process, means=averages @ covariance @ coefficients), out_of_fold
 
     def predict(self, known: Known) -> Floats:

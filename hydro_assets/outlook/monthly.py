@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hydro_assets.catchments.snow import MELT_MM_PER_DEGREE_DAY, snow_share
 from hydro_assets.errors import HydroError, listed
 from hydro_assets.outlook.record import days_in, month_numbers
 from hydro_assets.sources.series_table import spacing_of
@@ -11,8 +12,6 @@ from hydro_assets.sources.series_table import spacing_of
 LEAST_SHARE_OF_MONTH = 0.89  # three days may be missing, even in February
 # ERA5-Land, the slowest live source, is five days behind.
 WEATHER_DELAY = pd.Timedelta(days=7)
-_MELT_MM_PER_DEGREE_DAY = 2.5
-_ALL_RAIN_ABOVE_C, _ALL_SNOW_BELOW_C = 3.0, -1.0
 
 
 def by_month(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +59,8 @@ def _days(forcing: xr.Dataset, name: str) -> pd.DataFrame:
 
 def _degree_day_snowpack(rain_mm: pd.DataFrame, temperature_c: pd.DataFrame) -> pd.DataFrame:
     """What has built up since the pack was last at its lowest, within a year."""
-    frozen = (_ALL_RAIN_ABOVE_C - temperature_c) / (_ALL_RAIN_ABOVE_C - _ALL_SNOW_BELOW_C)
-    gain = rain_mm * frozen.clip(0, 1) - _MELT_MM_PER_DEGREE_DAY * temperature_c.clip(lower=0)
+    gain: pd.DataFrame = rain_mm * snow_share(
+        temperature_c
+    ) - MELT_MM_PER_DEGREE_DAY * temperature_c.clip(lower=0)
     balance = gain.cumsum()
     return balance - balance.rolling("365D").min()

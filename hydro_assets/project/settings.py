@@ -22,7 +22,7 @@ from hydro_assets.project.sections import (
     SplitPlace,
     WaterYear,
 )
-from hydro_assets.sources.web import USGS_URL, without_secrets
+from hydro_assets.sources.web import USGS_URL, Web, without_secrets
 from hydro_assets.store.bucket import checked_address
 
 REGION_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
@@ -124,6 +124,9 @@ class Services(Section):
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 60
     retries: Annotated[int, Field(ge=0, le=8)] = 4
     largest_download_gb: Annotated[float, Field(gt=0)] = 500
+
+    def new_web(self) -> Web:
+        return Web(self.timeout_s, self.retries)
 
     def url(self, name: str) -> str:
         address: str = os.environ.get(f"HYDRO_{name.upper()}_URL") or getattr(self, name)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from hydro_assets.units import unit_factor
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -21,36 +23,41 @@ def frequency_figure(
     """From one gauge's row of statistics, and its rows of quantiles and plotting positions."""
     from matplotlib.figure import Figure
 
+    unit, per_cfs = gauge["given_unit"], unit_factor("cfs", gauge["given_unit"])
+    quantiles, positions = (
+        each.assign(**{end: each[f"{end}_cfs"] * per_cfs for end in ("flow", "lower", "upper")})
+        for each in (quantiles, positions)
+    )
     figure = Figure(figsize=(8.5, 5.5), dpi=130, layout="constrained")
     axes = figure.add_subplot(yscale="log")
     # The curve is not fitted to the low outliers, so it stops at their threshold.
-    threshold_cfs = gauge["low_outlier_threshold"]
-    curve = quantiles[quantiles["flow_cfs"].shift(-1, fill_value=np.inf) > threshold_cfs]
+    threshold = gauge["low_outlier_threshold"] * per_cfs
+    curve = quantiles[quantiles["flow"].shift(-1, fill_value=np.inf) > threshold]
     deviates = -ndtri(curve["aep"])
-    axes.plot(deviates, curve["flow_cfs"], color=_CURVE_COLOUR, label="Log-Pearson III")
+    axes.plot(deviates, curve["flow"], color=_CURVE_COLOUR, label="Log-Pearson III")
     limits_label = f"{100 * gauge['confidence']:g}% confidence interval"
     axes.fill_between(
         deviates,
-        curve["lower_cfs"],
-        curve["upper_cfs"],
+        curve["lower"],
+        curve["upper"],
         color=_CURVE_COLOUR,
         alpha=0.15,
         linewidth=0,
         label=limits_label,
     )
-    if threshold_cfs:
-        label = f"Low-outlier threshold, {threshold_cfs:,.6g} cfs"
-        axes.axhline(threshold_cfs, color="grey", linestyle=":", linewidth=1, label=label)
-    is_drawn = positions["aep"].notna() & (positions["flow_cfs"] > 0)
+    if threshold:
+        label = f"Low-outlier threshold, {threshold:,.6g} {unit}"
+        axes.axhline(threshold, color="grey", linestyle=":", linewidth=1, label=label)
+    is_drawn = positions["aep"].notna() & (positions["flow"] > 0)
     _draw_peaks(axes, positions[is_drawn])
     _label(axes, gauge, undrawn_count=int((~is_drawn).sum()))
     return figure
 
 
 def _draw_peaks(axes: Axes, peaks: pd.DataFrame) -> None:
-    is_range = peaks["lower_cfs"] < peaks["upper_cfs"]
+    is_range = peaks["lower"] < peaks["upper"]
     kinds = np.select(
-        [peaks["is_low_outlier"], np.isinf(peaks["upper_cfs"]), is_range, peaks["is_historic"]],
+        [peaks["is_low_outlier"], np.isinf(peaks["upper"]), is_range, peaks["is_historic"]],
         ["Low outlier", "Greater than shown", "Known within a range", "Historic peak"],
         "Gauged peak",
     )
@@ -63,8 +70,8 @@ def _draw_peaks(axes: Axes, peaks: pd.DataFrame) -> None:
     ):
         if len(rows := peaks[kinds == kind]):
             deviates = -ndtri(rows["aep"])
-            axes.plot(deviates, rows["flow_cfs"], marker, ms=4, mec=edge, mfc=face, label=kind)
-            axes.vlines(deviates, rows["lower_cfs"], rows["upper_cfs"], edge, linewidth=1)
+            axes.plot(deviates, rows["flow"], marker, ms=4, mec=edge, mfc=face, label=kind)
+            axes.vlines(deviates, rows["lower"], rows["upper"], edge, linewidth=1)
 
 
 def _label(axes: Axes, gauge: pd.Series[Any], undrawn_count: int) -> None:
@@ -74,7 +81,8 @@ def _label(axes: Axes, gauge: pd.Series[Any], undrawn_count: int) -> None:
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top / bottom < 1e4 else (1,)))
     axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.set_ylabel(f"Annual {'largest daily mean' if gauge['is_daily_mean'] else 'peak'} (cfs)")
+    measure = "largest daily mean" if gauge["is_daily_mean"] else "peak"
+    axes.set_ylabel(f"Annual {measure} ({gauge['given_unit']})")
     ticks = _CHANCE_TICKS_PERCENT
     axes.set_xticks(-ndtri(ticks / 100), [f"{percent:g}" for percent in ticks])
     axes.set_xlabel("Annual exceedance probability (%)")

@@ -29,6 +29,7 @@ _GAUGE_COLUMNS = {
     **dict.fromkeys(("gauge_id", "name"), ""),
     **dict.fromkeys(("latitude_deg", "longitude_deg", "area_km2"), np.nan),
     "is_daily_mean": False,
+    "given_unit": "cfs",
     **dict.fromkeys(("skew_option", "weighting", "low_outlier_test", "regulated_peaks"), ""),
     **dict.fromkeys(("regional_skew", "skew_se", "low_outlier_cfs", "confidence"), np.nan),
     **dict.fromkeys(("first_year", "last_year"), np.nan),

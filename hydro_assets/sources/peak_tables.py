@@ -72,6 +72,7 @@ def read_peak_table(whole: TextTable) -> PeakRecords:
         table.refuse(int(crossed.argmax()), "the lower bound is above the upper. Swap them.")
 
     facts = rows[["gauge_id"]].assign(is_daily_mean="daily" in column_key(flow_column))
+    facts["given_unit"] = np.where(to_cfs == 1, "cfs", "m3/s")
     for fact, columns in _FACTS.items():
         column = _first(table, columns)
         facts[fact] = table.numbers(column) if column else np.nan

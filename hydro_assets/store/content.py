@@ -79,6 +79,11 @@ def _value_pieces(values: pd.Series[Any]) -> Iterator[bytes]:
         yield codes.astype("<i8").tobytes()
 
 
+def with_integers(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """A gap makes pandas read a column of whole numbers as floats, which SQL would show as 1.0."""
+    return table.assign(**{name: table[name].convert_dtypes() for name in columns})
+
+
 def encode(name: str, part: Part) -> dict[str, bytes]:
     """A part's files: Parquet for a table, a Zarr folder for arrays, bytes as they are."""
     if isinstance(part, pd.DataFrame):

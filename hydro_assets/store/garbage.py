@@ -1,5 +1,6 @@
 """Freeing the files of versions that nothing needs. Manifests and logs are never deleted."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,10 +24,9 @@ def unneeded(
     """All but `with_lineage`, what those were made from, and `alone`."""
     kept = store.lineage(with_lineage)
     folders = {manifest.folder for manifest in (*kept, *alone)}
-    sizes: dict[str, int] = {}
+    sizes = Counter[str]()
     for key, size_bytes in store.objects.sizes("versions").items():
-        folder = "/".join(key.split("/")[:3])
-        sizes[folder] = sizes.get(folder, 0) + size_bytes
+        sizes["/".join(key.split("/")[:3])] += size_bytes
     return [
         Unneeded(folder, size) for folder, size in sorted(sizes.items()) if folder not in folders
     ]

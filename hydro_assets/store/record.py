@@ -89,9 +89,8 @@ def add_views(
     connection.register("forecast_log", pd.DataFrame(log).astype({"as_of": "string"}))
     connection.execute("SET VARIABLE m3_per_ft3 = ?", [M3_PER_FT3])
     for name in VIEWS[1:] if with_observations else ():
-        connection.sql(files(__package__).joinpath(f"views/{name}.sql").read_text()).create_view(
-            name
-        )
+        query = files(__package__).joinpath(f"views/{name}.sql").read_text()
+        connection.sql(query).create_view(name)
 
 
 @contextmanager

@@ -37,6 +37,12 @@ def test_csv_keeps_text_as_text(built_original):
     )
 
 
+@pytest.mark.parametrize("table", ["dams", "catchment_descriptors"])
+def test_counts_print_as_integers(built_original, table):
+    query = f"SELECT DISTINCT dam_count FROM {table} ORDER BY ALL"
+    assert hydro("sql", query, "--project", built_original) == "dam_count\n0\n1\n"
+
+
 def test_sql_lists_its_tables(built_original):
     listing = hydro("sql", "--project", built_original)
     assert (

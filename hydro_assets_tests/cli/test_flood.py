@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 from hydro_assets.cli.main import hydro as command
@@ -35,6 +36,24 @@ def test_table_json_and_plot(tmp_path):
     quantiles = pd.DataFrame(fitted["quantiles"])
     assert quantiles.equals(expected.quantiles[quantiles.columns])
     assert (short["reason"], short["mean"], short["quantiles"]) == ("too_few_years", None, [])
+
+
+def test_peaks_in_m3s_are_answered_in_m3s(tmp_path):
+    """The same numbers under the other unit give the same answer under it."""
+    said, fitted = {}, {}
+    for unit in ("cfs", "m3s"):
+        path = tmp_path / f"{unit}.csv"
+        peaks = {"gauge_id": "a", "water_year": range(1900, 1901 + len(FLOWS))}
+        pd.DataFrame(peaks | {f"peak_{unit}": [*FLOWS, 0]}).to_csv(path, index=False)
+        said[unit] = hydro("flood", path).split()
+        [entry] = json.loads(hydro("flood", path, "--json"))
+        fitted[unit] = pd.DataFrame(entry["quantiles"])
+    assert said["m3s"] == [word.replace("cfs", "m3/s") for word in said["cfs"]]
+    flows = fitted["cfs"]["flow_cfs"].to_numpy()
+    assert fitted["m3s"]["flow_m3s"].to_numpy() == pytest.approx(flows, rel=1e-5)
+    assert fitted["m3s"]["flow_cfs"].to_numpy() == pytest.approx(35.31467 * flows, rel=1e-5)
+    hydro("flood", path, "--plot", tmp_path / "curve.svg")
+    assert "Annual peak (m3/s)" in (tmp_path / "curve.svg").read_text()
 
 
 def test_with_nothing_to_fit_it_fails_with_the_reason(tmp_path):

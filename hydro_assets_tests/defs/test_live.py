@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hydro_assets.definitions import build_definitions
-from hydro_assets.defs import live
+from hydro_assets.defs import live, without_daemon
 from hydro_assets.defs.instance import open_instance
 from hydro_assets.defs.watch import Look
 from hydro_assets.periods import water_year
@@ -37,17 +37,11 @@ FITTED = (
 
 
 def tick(root, cursor=None):
-    project = Project.open(root)
-    with open_instance(project) as instance:
-        sensor = build_definitions(project).resolve_sensor_def("new_data")
-        return sensor.evaluate_tick(dg.build_sensor_context(instance, cursor=cursor))
+    return without_daemon.tick(Project.open(root), cursor)
 
 
 def update(root, run_config=None):
-    project = Project.open(root)
-    with open_instance(project) as instance:
-        job = build_definitions(project).resolve_job_def("update")
-        return job.execute_in_process(run_config, instance, raise_on_error=False)
+    return without_daemon.update(Project.open(root), run_config, raise_on_error=False)
 
 
 def assets_in(labels):

@@ -42,6 +42,11 @@ def test_the_table_has_gauges_and_ungauged_catchments(original):
     assert at_site.tolist() == pytest.approx(alone.query("return_period_years == 100")["flow_cfs"])
 
 
+def test_years_and_counts_are_integers(original):
+    query = "SELECT DISTINCT last_year, low_outliers FROM flood_gauges ORDER BY ALL LIMIT 1"
+    assert hydro("sql", query, "--project", original) == "last_year,low_outliers\n2020,0\n"
+
+
 def test_the_report_works_offline_and_shows_the_stored_numbers(original, page):
     page.goto((original / "reports/creeks.html").as_uri())
     expect(page.get_by_role("note")).to_contain_text("Simulated data")

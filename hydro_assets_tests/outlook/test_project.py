@@ -20,7 +20,7 @@ from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.project.demo.outlook import DRIVER, TARGET, TRIBUTARY, write_simulated_outlook
 from hydro_assets.project.project import Project
 from hydro_assets_tests.sources.test_climate_indices import PATTERNS, SEASONS
-from hydro_assets_tests.support import changed, hydro, replace_in, sql, versions
+from hydro_assets_tests.support import changed, edit_series, hydro, replace_in, sql, versions
 
 UNIT = "<b>hm3</b>"
 
@@ -62,12 +62,21 @@ def test_the_shared_tables_hold_every_lead_and_agree(original):
     )
 
 
+def test_whole_numbers_with_gaps_print_as_integers(original):
+    query = "SELECT lead_months FROM outlook_choices ORDER BY ALL"
+    assert hydro("sql", query, "--project", original).split() == [
+        "lead_months",
+        *map(str, range(1, 13)),
+    ]
+
+
 def test_a_new_month_gives_a_new_forecast_from_the_same_model_and_both_replay(site):
     before = versions(site)
     with (site / "data/monthly_flow.csv").open("a") as table:
         table.write(f"2021-01,35,10\n{datetime.now(UTC) + timedelta(days=1):%Y-%m},1,1\n")
     said = hydro("forecast", "--project", site)
     assert "from 2021-01-31" in said and "Apr-Jul 2021" in said
+    assert "Note: The climate indices helped" in said
     assert "outlook_model/site" not in changed(before, versions(site))
     assert "that month had not ended" in hydro("status", "--project", site)
     said = hydro("forecast", "--as-of", "2019-05-31", "--project", site)
@@ -156,6 +165,12 @@ def test_flow_rain_and_snow_come_from_a_daily_region(tmp_path):
     sources = json.loads(model.read_text())["predictors"]["sources"]
     assert "basin rain" in sources["weather"]["delays_months"]
     assert list(sources["inputs"]["delays_months"]) == ["simulated_0001"]
+
+    before = versions(root)
+    edit_series(root, 2, "streamflow", ["2020-09-15"], lambda flow: flow + 1)
+    assert "Forecast months-20200930" in hydro("forecast", "--project", root)
+    assert {"raw_gauges/both/2020", "outlook_forecasts/months"} <= changed(before, versions(root))
+    assert "pooled_model/both" not in versions(root)
 
 
 @pytest.fixture

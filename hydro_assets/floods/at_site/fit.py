@@ -28,7 +28,7 @@ _NO_CONVERGENCE = (
 )
 _FACTS = [
     *("gauge_id", "name", "latitude_deg", "longitude_deg", "area_km2", "is_daily_mean"),
-    *("skew_option", "skew_source", "regional_skew", "skew_se", "confidence"),
+    *("skew_option", "skew_source", "regional_skew", "skew_se", "confidence", "given_unit"),
 ]
 _POSITIONS = [
     *("water_year", "flow_cfs", "lower_cfs", "upper_cfs", "aep"),
@@ -133,16 +133,14 @@ def _counts(years: pd.DataFrame, peaks: pd.DataFrame, gauges: pd.Index) -> pd.Da
 
 def _cautions(statistics: pd.DataFrame, quantiles: pd.DataFrame) -> Notes:
     two_year_cfs = quantiles.query("return_period_years == 2")["flow_cfs"]
+    is_at_floor = statistics["station_skew"] <= LEAST_SKEW
+    is_large = statistics["skew_used"] > _USUAL_SKEW
     cautions = {
         "These are daily means, which lie below instantaneous peaks.": statistics["is_daily_mean"],
         "Flagged as regulated: some peaks have code 5 or 6.": statistics["is_regulated"],
         "Flagged as urban: some peaks have code C.": statistics["is_urban"],
-        f"The station skew is held at its floor of {LEAST_SKEW}.": statistics["station_skew"].le(
-            LEAST_SKEW
-        ),
-        "So large a skew is suspect. Check the largest peaks.": statistics["skew_used"].gt(
-            _USUAL_SKEW
-        ),
+        f"The station skew is held at its floor of {LEAST_SKEW}.": is_at_floor,
+        "So large a skew is suspect. Check the largest peaks.": is_large,
         "The 2-year flood lies among the low outliers, where the curve is not fitted.": (
             statistics["low_outlier_threshold"].gt(two_year_cfs)
             | statistics["low_outliers"].gt(statistics["gauged_peaks"] / 2)

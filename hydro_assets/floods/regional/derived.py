@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hydro_assets.catchments.koppen import koppen_classes
+from hydro_assets.catchments.snow import ALL_RAIN_ABOVE_C, ALL_SNOW_BELOW_C
 from hydro_assets.floods.regional.gauged import Floats
 from hydro_assets.sources.text_table import column_key
 
@@ -12,15 +13,13 @@ _RAIN_CM = [f"{month}_ppt7100_cm" for month in _MONTHS]
 _TEMPERATURE_C = [f"{month}_tmp7100_degc" for month in _MONTHS]
 # From a water balance of precipitation and temperature, and not from gauges.
 _SURPLUS_MM = [f"wb5100_{month}_mm" for month in _MONTHS]
-_ALL_SNOW_C, _ALL_RAIN_C = -1, 3
 
 
 def _columns(catchments: pd.DataFrame, *headings: str) -> Floats:
     """NaN for a column that the table lacks."""
     ours = {column_key(name): name for name in catchments.columns}
-    return catchments.reindex(columns=[ours.get(column_key(h), h) for h in headings]).to_numpy(
-        float
-    )
+    names = [ours.get(column_key(each), each) for each in headings]
+    return catchments.reindex(columns=names).to_numpy(float)
 
 
 def with_derived(catchments: pd.DataFrame) -> pd.DataFrame:
@@ -30,7 +29,7 @@ def with_derived(catchments: pd.DataFrame) -> pd.DataFrame:
         catchments,
         *("PPTAVG_BASIN", "WD_BASIN", "WDMAX_BASIN", "PET", "ELEV_MAX_M_BASIN", "ELEV_MIN_M_BASIN"),
     ).T
-    as_rain = np.interp(temperature_c, [_ALL_SNOW_C, _ALL_RAIN_C], [0, 1])
+    as_rain = np.interp(temperature_c, [ALL_SNOW_BELOW_C, ALL_RAIN_ABOVE_C], [0, 1])
     storage = _columns(catchments, "WATERNLCD06", "WOODYWETNLCD06", "EMERGWETNLCD06")
     derived = {
         "wettest_month_cm": rain_cm.max(axis=1),

@@ -1,8 +1,8 @@
 """Estimates for a table of any length, a block at a time."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -51,26 +51,17 @@ def estimates(
         for block in blocks
         for start in range(0, len(block), _CATCHMENTS_AT_ONCE)
     )
-    for ids, rows, paper_rows in _ahead(estimated, pieces):
-        firsts = rows.iloc[::period_count]
-        without_area = ids.difference(pd.Index(firsts["catchment_id"].astype("str")))
-        tally.estimated += len(firsts)
-        flagged = firsts[firsts["outside_range"]]
-        tally.cautions.update(flagged["caution"].tolist())
-        tally.without_area += without_area.tolist()
-        yield rows
-        # The paper's six descriptors cannot tell that a catchment is far from every gauge.
-        yield with_cautions_of(paper_rows[~paper_rows["catchment_id"].isin(without_area)], flagged)
-
-
-def _ahead[Result](
-    work: Callable[[pd.DataFrame], Result], pieces: Iterable[pd.DataFrame]
-) -> Iterator[Result]:
-    """Works on a piece or two while the next is read and the last is stored."""
+    # It works on a piece or two while the next is read and the last is stored.
     with ThreadPoolExecutor(_PIECES_AHEAD) as pool:
-        waiting: deque[Future[Result]] = deque()
-        for piece in pieces:
-            waiting.append(pool.submit(work, piece))
-            if len(waiting) > _PIECES_AHEAD:
-                yield waiting.popleft().result()
-        yield from (each.result() for each in waiting)
+        for ids, rows, paper_rows in pool.map(estimated, pieces, buffersize=_PIECES_AHEAD):
+            firsts = rows.iloc[::period_count]
+            without_area = ids.difference(pd.Index(firsts["catchment_id"].astype("str")))
+            tally.estimated += len(firsts)
+            flagged = firsts[firsts["outside_range"]]
+            tally.cautions.update(flagged["caution"].tolist())
+            tally.without_area += without_area.tolist()
+            yield rows
+            # The paper's six descriptors cannot tell that a catchment is far from every gauge.
+            yield with_cautions_of(
+                paper_rows[~paper_rows["catchment_id"].isin(without_area)], flagged
+            )

@@ -44,13 +44,9 @@ def spatial_folds(catchments: pd.DataFrame, seed: int) -> list[Rows]:
 def beside_at_site(estimates: pd.DataFrame, gauged: Gauged) -> pd.DataFrame:
     """Adds `at_site_cfs`, and the estimate's `error_percent` against it."""
     rows = estimates.astype({"model": "str", "catchment_id": "str", "caution": "str"})
-    at_site_cfs = (
-        10
-        ** gauged.log_flows.to_numpy()[
-            gauged.log_flows.index.get_indexer(pd.Index(rows["catchment_id"])),
-            gauged.log_flows.columns.get_indexer(pd.Index(rows["return_period_years"])),
-        ]
-    )
+    gauges = gauged.log_flows.index.get_indexer(pd.Index(rows["catchment_id"]))
+    periods = gauged.log_flows.columns.get_indexer(pd.Index(rows["return_period_years"]))
+    at_site_cfs = 10 ** gauged.log_flows.to_numpy()[gauges, periods]
     return rows.assign(
         at_site_cfs=at_site_cfs, error_percent=100 * (rows["flow_cfs"] / at_site_cfs - 1)
     )

@@ -18,7 +18,6 @@ from hydro_assets.sources import gages2, nid, polygons, region
 from hydro_assets.sources.basin_folder import BasinFolder
 from hydro_assets.sources.gauge_ids import match_gauges, read_gauge_list
 from hydro_assets.sources.usgs import Usgs
-from hydro_assets.sources.web import Web
 
 
 def section(root: Path, name: str, request: RegionRequest, settings: Settings) -> str:
@@ -50,7 +49,7 @@ def section(root: Path, name: str, request: RegionRequest, settings: Settings) -
         plan = _plan_from_folder(folder, request, dams, split)
         fields |= {"source": as_written(root, folder.root, "--from"), "folder": folder}
     else:
-        usgs = Usgs(services.url("usgs"), Web(services.timeout_s, services.retries))
+        usgs = Usgs(services.url("usgs"), services.new_web())
         plan = plan_live_region(usgs, request.huc, request.gauges, split)
         fields |= {
             "source": USGS,

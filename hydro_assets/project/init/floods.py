@@ -15,7 +15,6 @@ from hydro_assets.sources.descriptor_tables import DescriptorTable
 from hydro_assets.sources.gauge_ids import match_gauges, read_gauge_list, usgs_number
 from hydro_assets.sources.peak_files import read_peak_records
 from hydro_assets.sources.usgs import Usgs
-from hydro_assets.sources.web import Web
 
 
 def section(root: Path, name: str, request: RegionRequest, settings: Settings) -> str:
@@ -48,7 +47,7 @@ def section(root: Path, name: str, request: RegionRequest, settings: Settings) -
 
 def _live_gauges(request: RegionRequest, settings: Settings) -> list[str]:
     services = settings.services
-    usgs = Usgs(services.url("usgs"), Web(services.timeout_s, services.retries))
+    usgs = Usgs(services.url("usgs"), services.new_web())
     if not request.gauges:
         if gauge_ids := usgs.gauges_in(huc_codes(request.huc or "")):
             return gauge_ids

@@ -22,7 +22,6 @@ from hydro_assets.sources.nwm_forecasts import read_issued
 from hydro_assets.sources.series_table import read_series, same_name, spacing_of
 from hydro_assets.sources.suspect_columns import suspect_columns
 from hydro_assets.sources.times import zone_named
-from hydro_assets.sources.web import Web
 
 _OWN_OPTIONS = {"stage": ("flood_stage",), "correction": ("nwm", "nwm_forecasts")}
 _LEADS_HOURS = {
@@ -47,7 +46,7 @@ def section(root: Path, name: str, request: RegionRequest, settings: Settings) -
     if request.timezone:
         zone_named(request.timezone)
     source, services = as_written(root, request.source, "--from"), settings.services
-    plan = plan_feeds(Access(root, services, Web(services.timeout_s, services.retries)), request)
+    plan = plan_feeds(Access(root, services, services.new_web()), request)
     request = plan.request
     target, nwm = plan.target or str(request.target), plan.nwm or request.nwm
     issued_path = as_written(root, request.nwm_forecasts, "--nwm-forecasts")
@@ -112,8 +111,7 @@ def _no_target(request: RegionRequest) -> HydroError:
 def _table(plan: FeedPlan) -> pd.DataFrame:
     """The columns that the site may use. A default for them goes only with a target among them."""
     request, target = plan.request, None if plan.target else plan.request.target
-    names = [each.strip() for each in (request.inputs or "").split(",") if each.strip()]
-    names = list(filter(None, [target, request.nwm, *names]))
+    names = list(filter(None, [target, request.nwm, *request.input_names]))
     if not request.source:
         if target:
             raise _no_target(request)

@@ -57,7 +57,7 @@ def plan_feeds(access: Access, request: RegionRequest) -> FeedPlan:
     plan = FeedPlan(access, request)
     if feed := Feed.named(request.target or ""):
         _add_target(plan, feed)
-    words = [each.strip() for each in (request.inputs or "").split(",") if each.strip()]
+    words = request.input_names
     for feed in filter(None, map(Feed.named, words)):
         if feed.kind in (NWM, NWPS):
             raise HydroError(f"{feed.label} is no input. Give it with --nwm or --nwm-forecasts.")

@@ -84,9 +84,8 @@ def plan_live_region(
         first_year = max(water_year(newest) - _RECORD_YEARS - 1, water_year(GRIDMET_FIRST_DAY))
     start = pd.Timestamp(water_year_start(first_year))
     if not gauges:
-        spans = spans[
-            (spans["last"] - spans["first"].clip(lower=start)).dt.days >= _FEWEST_LISTED_DAYS
-        ]
+        first_days = spans["first"].mask(spans["first"] < start, start)
+        spans = spans[(spans["last"] - first_days).dt.days >= _FEWEST_LISTED_DAYS]
         if spans.empty:
             raise HydroError(f"No gauge in --huc {huc} has two years of flow since {start.date()}.")
     if not split:

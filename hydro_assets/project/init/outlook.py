@@ -39,9 +39,7 @@ def section(root: Path, name: str, request: RegionRequest, settings: Settings) -
             f"The project has no daily region '{request.daily_region}'. "
             + (hint or "Make one first, and then use `hydro add`.")
         )
-    inputs = None
-    if request.inputs is not None:
-        inputs = [each.strip() for each in request.inputs.split(",") if each.strip()]
+    inputs = None if request.inputs is None else request.input_names
     source = as_written(root, request.source.absolute(), "--from") if request.source else None
     if source:
         series = read_series(root / source, request.target.strip(), inputs, request.timezone)

@@ -47,6 +47,10 @@ class RegionRequest:
             raise HydroError("Give all of --train, --validate and --test, or none of them.")
         return Split(*map(Period.parse, given)) if given else None
 
+    @property
+    def input_names(self) -> list[str]:
+        return [each.strip() for each in (self.inputs or "").split(",") if each.strip()]
+
     def allow_only(self, *options: str) -> None:
         """An option of another product would be ignored without a word."""
         for name in (each.name for each in fields(self)):

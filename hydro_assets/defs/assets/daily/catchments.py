@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hydro_assets.catchments.classes import SUBGROUPS, classify, unknown_dam_notes
+from hydro_assets.catchments.classes import DAM_COUNTS, SUBGROUPS, classify, unknown_dam_notes
 from hydro_assets.catchments.descriptors import describe, exclusion_notes, usable
 from hydro_assets.defs.assets.daily.years import training_years
 from hydro_assets.defs.build import Build, days_of, water_year_of
@@ -12,7 +12,7 @@ from hydro_assets.errors import counted, listed
 from hydro_assets.periods import Period
 from hydro_assets.quality.expectations import SUITES, judge
 from hydro_assets.quality.plausibility import gauge_statistics
-from hydro_assets.store.content import Attachment
+from hydro_assets.store.content import Attachment, with_integers
 from hydro_assets.store.manifest import Check, Summary
 from hydro_assets.store.store import Draft
 
@@ -43,7 +43,7 @@ def catchment_descriptors(build: Build) -> Draft:
         "median aridity": round(descriptors["aridity"].median(), 2),
         "potential evaporation": descriptors["evaporation_method"].iloc[0],
     }
-    table = build.labelled(descriptors.reset_index())
+    table = build.labelled(with_integers(descriptors.reset_index(), *DAM_COUNTS))
     return Draft([("descriptors", table)], summary, exclusion_notes(descriptors))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from hydro_assets.catchments.classes import DAM_COUNTS
 from hydro_assets.catchments.dams import dams_upstream
 from hydro_assets.catchments.descriptors import missing_attribute_notes
 from hydro_assets.catchments.outlines import area_km2
@@ -17,6 +18,7 @@ from hydro_assets.periods import water_year
 from hydro_assets.project.sections import NID
 from hydro_assets.sources import gages2, nid
 from hydro_assets.sources import region as readers
+from hydro_assets.store.content import with_integers
 from hydro_assets.store.manifest import Manifest, Summary
 from hydro_assets.store.store import DamagedStoreError, Draft
 
@@ -259,4 +261,5 @@ def dams(build: Build) -> Draft:
         "gauges with dam data": int(table["major_dam_count"].count()),
         "gauges below a major dam": int((table["major_dam_count"] > 0).sum()),
     }
-    return Draft([("dams", build.labelled(table.reset_index(names="gauge_id")))], summary, notes)
+    rows = with_integers(table.reset_index(names="gauge_id"), *DAM_COUNTS)
+    return Draft([("dams", build.labelled(rows))], summary, notes)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hydro_assets.daily.search import Validation
 
 MODEL_CODE = (
-    *("learning", "catchments.runoff"),
+    *("learning", "catchments.runoff", "catchments.snow", "catchments.evaporation"),
     *("daily.basins", "daily.features", "daily.inputs", "daily.model"),
     *("daily.presets", "daily.search", "defs.assets.daily.training"),
 )

@@ -14,6 +14,7 @@ from hydro_assets.defs.assets.floods.shared import (
 from hydro_assets.defs.build import Build
 from hydro_assets.errors import counted, listed
 from hydro_assets.quality.catchment_columns import KOPPEN, NAME, OUTLET
+from hydro_assets.store.content import with_integers
 from hydro_assets.store.store import Draft
 
 BULLETIN_17C = "bulletin_17c"
@@ -88,6 +89,7 @@ def flood_screening(build: Build) -> Draft:
     screen = Screen(**{key: getattr(build.place, key) for key in _SCREEN})
     rows = fit.statistics.merge(screened(fit, catchments, screen), on="gauge_id")
     rows[KOPPEN] = rows["gauge_id"].map(catchments[KOPPEN]).fillna("").astype("str")
+    rows = with_integers(rows, "first_year", "last_year", "low_outliers")
     reasons = rows.loc[~rows["is_used"], "left_out_for"].value_counts()
     counts = ", ".join(f"{reason} ({count})" for reason, count in reasons.items())
     notes = [f"Left out of regional training: {counts}. The table flood_gauges names them."]

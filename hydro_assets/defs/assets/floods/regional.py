@@ -123,7 +123,7 @@ def flood_scores(build: Build) -> Draft:
 @flood_step(
     inputs={**MODELS, "flood_screening": None, "flood_descriptors": None},
     source=files_of("descriptors", "ungauged"),
-    code=(*_CODE, "sources"),
+    code=(*_CODE, "catchments.snow", "sources"),
     schema="flood_quantiles",
     table="flood_quantiles",
 )

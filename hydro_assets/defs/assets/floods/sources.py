@@ -68,7 +68,13 @@ def annual_peaks(build: Build) -> Draft:
     inputs={"flood_peaks": None},
     source=files_of("descriptors", "ungauged", "koppen"),
     settings=("area_column", "basin_column", "include", "exclude"),
-    code=("sources", "quality.catchment_columns", "floods.regional.derived", "catchments.koppen"),
+    code=(
+        "sources",
+        "quality.catchment_columns",
+        "floods.regional.derived",
+        "catchments.koppen",
+        "catchments.snow",
+    ),
 )
 def flood_descriptors(build: Build) -> Draft:
     """The descriptors of the gauged catchments, less those that ungauged ones cannot have."""

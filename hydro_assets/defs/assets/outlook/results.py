@@ -16,6 +16,7 @@ from hydro_assets.defs.assets.outlook.shared import (
 )
 from hydro_assets.defs.build import Build
 from hydro_assets.errors import listed
+from hydro_assets.store.content import with_integers
 from hydro_assets.store.manifest import Summary
 from hydro_assets.store.store import Draft
 
@@ -60,7 +61,8 @@ def outlook_model(build: Build) -> Draft:
 @outlook_step(inputs={MODEL: None}, table="outlook_choices")
 def outlook_choices(build: Build) -> Draft:
     """The model that `selected` is at each lead and for each season, and what the indices add."""
-    return Draft([("choices", build.labelled(build.table(MODEL, part="^choices")))])
+    rows = with_integers(build.table(MODEL, part="^choices"), "lead_months")
+    return Draft([("choices", build.labelled(rows))])
 
 
 @outlook_step(inputs={MODEL: None}, table="outlook_predictors")

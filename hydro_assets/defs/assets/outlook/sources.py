@@ -22,7 +22,7 @@ from hydro_assets.sources.series_table import read_series, spacing_of
 from hydro_assets.store.manifest import Summary
 from hydro_assets.store.store import Draft
 
-_MONTHLY_CODE = ("outlook.monthly", "outlook.record")
+_MONTHLY_CODE = ("outlook.monthly", "outlook.record", "catchments.snow")
 
 
 def _site(mirror: Mirror) -> OutlookSite:
@@ -165,7 +165,7 @@ def outlook_indices(build: Build) -> Draft:
         .assign(delay_months=delays[index.name])
         for index in found
     ]
-    rows = pd.concat(tables).astype({"time": "M8[us]", "delay_months": float})
+    rows = pd.concat(tables).astype({"time": "M8[us]", "delay_months": "Int64"})
     rows = rows[["index_name", "time", "value", "delay_months"]].reset_index(drop=True)
     notes = list(build.mirror.gauge_faults(indices.INDICES).values())
     if unknown:
