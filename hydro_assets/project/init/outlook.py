@@ -1,5 +1,6 @@
 """The section of hydro.toml that `hydro init` writes for a monthly outlook."""
 
+from datetime import timedelta
 from pathlib import Path
 
 from hydro_assets.errors import HydroError, suggestion
@@ -68,8 +69,8 @@ def _checked_split(record: Record, given: Split | None, source: str) -> Split:
     """By default, the last ten water years test and the ten before them validate."""
     if record.flow.empty:
         raise HydroError(f"{source} has no whole month of the target. Give a longer record.")
-    first, after = first_days(record.flow.index.to_numpy()[[0, -1]] + [0, 1]).astype("M8[D]")
-    years = Period(first.item(), (after - 1).item()).whole_water_years
+    first, after = first_days(record.flow.index.to_numpy()[[0, -1]] + [0, 1]).tolist()
+    years = Period(first.date(), after.date() - timedelta(days=1)).whole_water_years
     split = given or Split.of_record(years, _HELD_OUT_YEARS)
     fitted_flow(record, split)
     if not record.flow.index.isin(months_of(split.test)).any():
