@@ -1,6 +1,5 @@
 """Whether a polygon can be a gauge's catchment."""
 
-import pyproj
 import shapely
 from shapely import Geometry
 
@@ -9,6 +8,8 @@ LARGEST_AREA_RATIO = 1.5
 
 
 def area_km2(polygon: Geometry) -> float:
+    import pyproj
+
     area_m2, _ = pyproj.Geod(ellps="WGS84").geometry_area_perimeter(
         shapely.orient_polygons(polygon)
     )

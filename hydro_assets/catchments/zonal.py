@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import shapely
@@ -12,10 +12,12 @@ from exactextract import exact_extract
 from exactextract.feature import Feature, FeatureSource
 from exactextract.raster import NumPyRasterSource
 from numpy.typing import NDArray
-from scipy import sparse
 from shapely import Geometry
 
 from hydro_assets.errors import HydroError
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 _VALUES_PER_READ = 8_000_000
 _READS_AT_ONCE = 4
@@ -53,6 +55,8 @@ def coverage(
     polygons: Sequence[Geometry], bounds: tuple[float, float, float, float], shape: tuple[int, ...]
 ) -> sparse.csr_array:
     """The share of each cell (columns, from the north-west by rows) in each polygon (rows)."""
+    from scipy import sparse
+
     grid = NumPyRasterSource(np.zeros(shape, np.int8), *bounds)
     found = [
         f["properties"] for f in exact_extract(grid, _Outlines(polygons), ["cell_id", "coverage"])
@@ -90,6 +94,8 @@ class CellWeights:
         longitude: NDArray[np.floating],
     ) -> Self:
         """Axes may run either way, and longitudes from -180 or from 0."""
+        from scipy import sparse
+
         longitude = (np.asarray(longitude, float) + 180) % 360 - 180
         north_first, west_first = np.argsort(-latitude), np.argsort(longitude)
         (south, north), (west, east) = _edges(latitude), _edges(longitude)
@@ -107,6 +113,8 @@ class CellWeights:
         return cls(sparse.coo_array((shares, places), cells.shape), len(longitude))
 
     def tiles(self, tile_rows: int, tile_columns: int) -> list[_Tile]:
+        from scipy import sparse
+
         row, column = np.divmod(self.shares.col, self.column_count)
         numbers = row // tile_rows * self.column_count + column // tile_columns
         order = np.argsort(numbers, kind="stable")

@@ -3,29 +3,28 @@
 The store decides staleness, by content: Dagster's own ignores assets with many partitions.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from hydro_assets.defs.assets import project_steps
 from hydro_assets.defs.build import Build, Listener
 from hydro_assets.defs.instance import publishing
-from hydro_assets.defs.step import Grain, Partition, SourceFiles, Step
-from hydro_assets.downloads.mirror import Mirror, origin_of
+from hydro_assets.defs.source_files import SourceListings
+from hydro_assets.defs.step import Grain, Partition, Step
 from hydro_assets.errors import HydroError
 from hydro_assets.periods import water_year
 from hydro_assets.project import sharing
 from hydro_assets.project.project import Project
 from hydro_assets.sources.web import without_secrets
 from hydro_assets.store.content import canonical_json, checksum
-from hydro_assets.store.manifest import Check, Manifest, Recipe, Source, label_of
+from hydro_assets.store.manifest import Check, Manifest, Recipe, label_of
 from hydro_assets.store.objects import Disk
-from hydro_assets.store.store import DamagedStoreError, Store, draft_version, listing_id
+from hydro_assets.store.store import DamagedStoreError, Store, draft_version
 
 NEVER_MADE = "never made"
 # Files of a version that are also copied into the project folder, for people to open.
@@ -50,9 +49,7 @@ class Pipeline:
         self.store = Store(project.store_folder)
         self.steps = {step.name: step for step in project_steps(project)}
         self._work = project.shared.below(".work")
-        self._fetched_regions: set[str] = set()
-        self._source_files: dict[tuple[str, str], SourceFiles] = {}
-        self._sources: dict[tuple[str, Partition], tuple[Source, dict[str, Any]]] = {}
+        self._listings = SourceListings(project)
         self._current: dict[tuple[str, Partition], Manifest | None] = {}
         self._shared_by: tuple[str, str] | None = None
         self._shared: dict[str, Any] = {}
@@ -131,26 +128,8 @@ class Pipeline:
                 name: self.project.settings.plain(name, partition.region) for name in step.settings
             },
             code_version=step.code_version,
-            source=self._source(step, partition)[0] if step.source and source else None,
+            source=self._listings.of(step, partition)[0] if step.source and source else None,
         )
-
-    def _source(self, step: Step, partition: Partition) -> tuple[Source, dict[str, Any]]:
-        assert step.source
-        if (step.name, partition.region) not in self._source_files:
-            self._fetch_downloads(partition.region)
-            mirror = Mirror(self.project, partition.region)
-            self._source_files[step.name, partition.region] = step.source(mirror)
-        found = self._source_files[step.name, partition.region]
-        key = step.name, partition if found.by_year else Partition(partition.region)
-        if key not in self._sources:
-            self._sources[key] = _described(found, partition.key)
-        return self._sources[key]
-
-    def _fetch_downloads(self, region: str) -> None:
-        """Once, so that the files do not change between their checksums and their reading."""
-        if region not in self._fetched_regions:
-            sharing.fetch_downloads(self.project, region)
-            self._fetched_regions.add(region)
 
     def takes_as_it_is(self, step: Step, parent: Step, partition: Partition) -> bool:
         """Forecasts go on with the fit that there is, and with or without other products."""
@@ -200,7 +179,7 @@ class Pipeline:
         if step.source and not (self.holds_fits and step.fitted):
             recipe = self._recipe(step, partition, self._inputs(step, partition), source=True)
             if recipe.change_since(manifest.recipe):
-                self.store.keep_listing(self._source(step, partition)[1])
+                self.store.keep_listing(self._listings.of(step, partition)[1])
                 self._current[step.name, partition] = self.store.restate(manifest, recipe)
         self._export(manifest)
 
@@ -254,7 +233,7 @@ class Pipeline:
             listener = replace(listener, progress=progress)
             draft = step.make(self._build(step, partition, inputs, listener, folder))
             if step.source:
-                self.store.keep_listing(self._source(step, partition)[1])
+                self.store.keep_listing(self._listings.of(step, partition)[1])
             if step.schema:
                 draft.checks.append(schema_passed(step.schema))
             validate = validator(step.schema) if step.schema else None
@@ -317,27 +296,3 @@ def _attempt(step: Step, partition: Partition, recipe: Recipe) -> str:
     listing = recipe.source and recipe.source.listing
     facts = [str(partition), versions, recipe.settings, recipe.code_version, listing]
     return f"{step.name}-{checksum(canonical_json(facts))[:16]}"
-
-
-def _described(found: SourceFiles, year: str) -> tuple[Source, dict[str, Any]]:
-    """The manifest's record of source files, and the listing that it cites."""
-    files, address, retrieved_at = found.files, found.address, datetime.now(UTC)
-    if found.by_year:
-        files = {name: path for name, path in files.items() if path.stem == year}
-        if origins := dict(map(origin_of, files.values())):
-            address, retrieved_at = "; ".join(origins), max(origins.values())
-    listing = {
-        "gauges": found.gauge_ids,
-        "files": {name: _file_checksum(path) for name, path in files.items()},
-    }
-    return Source(
-        address=without_secrets(address), listing=listing_id(listing), retrieved_at=retrieved_at
-    ), listing
-
-
-def _file_checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise HydroError(f"Cannot read {path}: {error.strerror}.") from None

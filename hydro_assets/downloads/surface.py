@@ -13,7 +13,6 @@ from hydro_assets.downloads.isolation import one_by_one
 from hydro_assets.downloads.mirror import Mirror, fingerprint, write_rows
 from hydro_assets.downloads.outlines import outlines
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.rasters import nlcd_address, open_raster, soilgrids_address
 from hydro_assets.sources.web import ServiceError, is_url
 
 RASTERS, YEARLY_RASTERS = "rasters", "yearly rasters"
@@ -30,6 +29,8 @@ Values = dict[str, float | None]
 
 
 def address(mirror: Mirror, name: str, written: str, year: int = _NLCD_YEAR) -> str:
+    from hydro_assets.sources.rasters import nlcd_address, soilgrids_address
+
     services = mirror.services
     if written == "3dep":
         return services.url("dem")
@@ -42,6 +43,8 @@ def address(mirror: Mirror, name: str, written: str, year: int = _NLCD_YEAR) -> 
 
 
 def measure(mirror: Mirror, name: str, where: str, polygon: Geometry) -> Values:
+    from hydro_assets.sources.rasters import open_raster
+
     with open_raster(where, polygon, mirror.web) as raster:
         if (cells := raster.whole()) is None:
             return {}

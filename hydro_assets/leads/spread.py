@@ -55,7 +55,7 @@ class Spread:
             [np.interp(likely, self.log_sizes, each) for each in np.transpose(self.shapes)]
         )
         largest = self.error_range / (shape[BAND[1]] - shape[BAND[0]] + 1e-9)
-        return np.transpose(shape * np.minimum(np.exp(likely), largest))
+        return np.asarray(shape * np.minimum(np.exp(likely), largest)).T
 
 
 def _shape(scaled_errors: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -7,7 +7,6 @@ from typing import Any
 import xarray as xr
 
 from hydro_assets.errors import HydroError
-from hydro_assets.sources.era5 import WebStore
 from hydro_assets.sources.web import ServiceError, Web, is_url, without_secrets
 
 COLLECTIONS = {"gefs": "noaa-gefs-forecast-35-day", "gfs": "noaa-gfs-forecast"}
@@ -58,6 +57,8 @@ def open_runs(address: str, web: Web) -> xr.Dataset:
 
 
 def _store(address: str, web: Web) -> Any:
+    from hydro_assets.sources.web_store import WebStore
+
     if not address.endswith(".icechunk"):
         return WebStore(address, web) if is_url(address) else Path(address)
     import icechunk

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyproj
 import shapely
 from shapely import Geometry
 
@@ -69,6 +68,8 @@ def _area_of(geometry: Geometry | None) -> Geometry:
 
 
 def reprojected(geometry: Geometry, source_crs: str, target_crs: str) -> Geometry:
+    import pyproj
+
     if pyproj.CRS(source_crs) == pyproj.CRS(target_crs):
         return geometry
     transformer = pyproj.Transformer.from_crs(source_crs, target_crs, always_xy=True)

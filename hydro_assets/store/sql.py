@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import duckdb
 import pandas as pd
 import sqlglot
 from sqlglot import exp
@@ -14,6 +14,9 @@ from sqlglot.errors import SqlglotError
 
 from hydro_assets.errors import HydroError
 from hydro_assets.text_files import read_text
+
+if TYPE_CHECKING:
+    import duckdb
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the models inside the package; a checkout keeps them beside it.
@@ -83,6 +86,8 @@ def database(
     tables: Mapping[str, Sequence[str]], context: str
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection with a view of each table's files. SQL errors start with `context`."""
+    import duckdb
+
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         for name, addresses in tables.items():

@@ -8,10 +8,17 @@ from hydro_assets.project.demo import regions
 from hydro_assets_tests.support import hydro, replace_in
 
 
-def test_help_imports_nothing_heavy():
-    code = "import sys, hydro_assets.cli.main; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("cli.main", "dagster numpy pandas pydantic torch"),
+        ("defs.pipeline", "dagster duckdb matplotlib pandera pyproj rasterio scipy torch zarr"),
+    ],
+)
+def test_help_and_status_import_nothing_heavy(module, unwanted):
+    code = f"import sys, hydro_assets.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"dagster", "numpy", "pandas", "pydantic", "torch"}.isdisjoint(loaded)
+    assert not set(unwanted.split()) & set(loaded)
 
 
 def test_the_project_comes_from_the_option_the_environment_or_the_folder(
