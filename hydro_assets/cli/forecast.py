@@ -125,4 +125,4 @@ def _tell_notes(manifest: Manifest) -> None:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.{0 if abs(value) >= 1000 else 2 if abs(value) >= 1 else 3}f}"
+    return f"{value:,.{0 if abs(value) >= 100 else 2 if abs(value) >= 1 else 3}f}"

@@ -48,7 +48,7 @@ _COMMANDS = [
 @click.version_option(__version__)
 @project_option
 def hydro() -> None:
-    """From raw gauges and reanalysis to classified basins, trained models and reports."""
+    """From river gauges to checked data, trained models, reports and auditable forecasts."""
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     # The libraries make millions of lasting objects, which the collector would walk again and
     # again, and for seconds at exit.

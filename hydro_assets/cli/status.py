@@ -60,8 +60,9 @@ def _tell_assets(pipeline: Pipeline, standings: dict[tuple[str, Partition], Stan
         )
         groups[asset, standing] += [] if is_empty else [partition]
 
+    with_content = {asset for (asset, _), partitions in groups.items() if partitions}
     for (asset, standing), partitions in groups.items():
-        if standing.state is State.BEHIND and not partitions:
+        if not partitions and (asset in with_content or standing.state is State.BEHIND):
             continue
         state = click.style(f"{standing.state:8}", fg=_COLOURS[standing.state])
         reason = standing.reason if standing.state is not State.MISSING else ""

@@ -1,4 +1,4 @@
-"""hydro.toml as typed settings. docs/commands.md describes each key."""
+"""hydro.toml as typed settings. docs/settings.md describes each key."""
 
 import os
 import re

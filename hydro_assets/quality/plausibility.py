@@ -35,7 +35,7 @@ RULES = (
         0.1,
         "{:.0%} of days are zero in a record rounded to 0.01 mm/day, and may be low flows",
     ),
-    Rule("forcing", "gaps in forcing", "missing_forcing_days", 0, "{:.0f} day(s) lack forcing"),
+    Rule("forcing", "gaps in forcing", "missing_forcing_days", 0, "days with no forcing: {:.0f}"),
     Rule(
         "forcing",
         "impossible evaporation",

@@ -1,6 +1,7 @@
 """One query of the USGS Water Data API v1 through `dataretrieval`, bounded, with named faults."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ logging.getLogger("dataretrieval").setLevel(logging.ERROR)  # it repeats what it
 
 @dataclass(frozen=True)
 class UsgsClient:
-    url: str = USGS_URL
+    url: str = field(default_factory=lambda: os.environ.get("HYDRO_USGS_URL") or USGS_URL)
     patience: Web = field(default_factory=Web)
 
     @property

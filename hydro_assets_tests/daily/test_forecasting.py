@@ -101,6 +101,12 @@ def test_nothing_after_the_issue_changes_a_forecast(forecaster, record):
     )
 
 
+def test_a_forecast_says_when_the_flow_ended_long_before_the_forcing(forecaster, record):
+    rows = record.observations
+    ended = issue(forecaster, record, observations=rows[rows["time"] < DAY - pd.Timedelta(days=40)])
+    assert f"No gauge has usable flow in the 30 days up to {DAY.date()}" in ended.notes[-1]
+
+
 def test_quantiles_are_ordered_and_widen_when_ice_silences_a_gauge(forecaster, record):
     rows = record.observations
     is_iced = (rows["gauge_id"] == "simulated_0002") & (rows["time"] > DAY - pd.Timedelta(days=40))

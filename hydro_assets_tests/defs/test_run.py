@@ -236,6 +236,14 @@ def test_an_interrupted_and_then_killed_run_is_finished_by_the_next(
     assert dg.DagsterRunStatus.STARTED not in {run.status for run in runs(unbuilt)}
 
 
+def test_an_empty_subgroup_does_not_make_its_asset_look_current(tmp_path, brief_training):
+    hydro("init", tmp_path, "--from", write_camels(tmp_path / "camels"))
+    hydro("run", "subgroup_models", "--preset", "quick", "--project", tmp_path)
+    next(tmp_path.glob("store/versions/subgroup_models/*/weights*")).unlink()
+    lines = [line.split()[:2] for line in hydro("status", "--project", tmp_path).splitlines()]
+    assert [state for state, asset in lines if asset == "subgroup_models"] == ["stale"]
+
+
 def test_a_second_region_with_no_dams_odd_gauges_and_empty_subgroups(built, brief_training):
     before = versions(built)
     camels = write_camels(built / "camels", ("01000001", "01000002", "01000003", "01000004"))

@@ -11,6 +11,10 @@ def camels(tmp_path):
     return write_camels(tmp_path / 'my "data"')
 
 
+def test_init_counts_the_gauges_that_it_found(camels, tmp_path):
+    assert "gauges      all 2 in the folder" in hydro("init", tmp_path / "all", "--from", camels)
+
+
 def test_init_splits_the_record_and_matches_typed_gauges(camels, tmp_path):
     (tmp_path / "list.txt").write_text("9000002\n")
     hydro("init", tmp_path / "Upper Río", "--from", camels, "--gauges", tmp_path / "list.txt")

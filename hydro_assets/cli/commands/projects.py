@@ -84,7 +84,7 @@ def _region_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=PATH, required=False)
 def demo(folder: Path | None) -> None:
-    """Run every product on simulated rivers, offline, with an update and an audit."""
+    """Run every product on simulated rivers, offline."""
     from hydro_assets.cli.demo import tell_demo
 
     tell_demo(folder)

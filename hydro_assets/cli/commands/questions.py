@@ -7,7 +7,7 @@ import click
 from hydro_assets.cli.options import PATH, open_project, project_option
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})  # SQL's comments start with --
 @click.argument("query", required=False)
 @project_option
 def sql(query: str | None) -> None:

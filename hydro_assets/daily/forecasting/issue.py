@@ -14,6 +14,7 @@ from hydro_assets.daily.forecasting.forecaster import Forecaster, Forecasts
 from hydro_assets.daily.forecasting.spread import LEVELS
 from hydro_assets.daily.forecasting.weather import LEAD_DAYS, Outlook
 from hydro_assets.errors import HydroError, counted, listed
+from hydro_assets.learning.feedback import FORGOTTEN_AGE
 from hydro_assets.quality.variables import REQUIRED_FORCING
 
 LONGEST_BRIDGE_DAYS = 45
@@ -131,7 +132,12 @@ def issue_forecast(
         )
     if lacking := sorted(set(every["gauge_id"]) - set(rows["gauge_id"])):
         notes.append(f"No forecast for {listed(lacking, most=20)}: recent forcing is missing.")
-    if len(late := rows.loc[~(rows["reading_age_days"] <= _LATE_DAYS), "gauge_id"].unique()):
+    if not (rows["reading_age_days"] < FORGOTTEN_AGE).any():
+        notes.append(
+            f"No gauge has usable flow in the {FORGOTTEN_AGE} days up to {issue_day.date()}, so this "
+            "forecast rests on weather alone. `hydro forecast --as-of DATE` issues from an earlier day."
+        )
+    elif len(late := rows.loc[~(rows["reading_age_days"] <= _LATE_DAYS), "gauge_id"].unique()):
         notes.append(
             f"No usable flow for {_LATE_DAYS + 1} days or more at {listed(late, most=20)}: their "
             "bands are wider."

@@ -83,7 +83,9 @@ def data_quality(build: Build) -> Draft:
     return Draft(
         [("problems", build.labelled(problems)), *pages],
         {"gauges checked": len(attributes), "gauges flagged": problems["gauge_id"].nunique()},
-        [f"{flagged} flagged and kept ({kinds}). The report lists them."] if len(problems) else [],
+        [f"{flagged} flagged and kept ({kinds}). The table data_problems says why."]
+        if len(problems)
+        else [],
         checks=[_suite_check(suite, problems[problems["suite"] == suite]) for suite in SUITES],
     )
 

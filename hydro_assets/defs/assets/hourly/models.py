@@ -35,7 +35,7 @@ def checks(build: Build) -> Draft:
     if others := [
         kind.replace("_", " ") + "s" for kind in PROBLEMS if texts[kind] and kind not in _GRAVE
     ]:
-        notes.append(f"Flagged and kept: {listed(others)}. The report lists them.")
+        notes.append(f"Flagged and kept: {listed(others)}. The table data_problems says why.")
     results = [
         Check(name=f"no_{kind}", passed=not found, description=" ".join(found) or "Nothing is odd.")
         for kind, found in texts.items()
