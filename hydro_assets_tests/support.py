@@ -94,9 +94,11 @@ def edit_series(root, number, column, days, change):
     series.to_csv(path)
 
 
-def write_camels(root, gauge_ids=("01000001", "09000002"), last_day="2004-09-30"):
+def write_camels(
+    root, gauge_ids=("01000001", "09000002"), last_day="2004-09-30", first_day="2000-01-01"
+):
     """Flow is the day of the month in ft3/s, on a catchment of 100 km2."""
-    days = pd.date_range("2000-01-01", last_day)
+    days = pd.date_range(first_day, last_day)
     for gauge_id in gauge_ids:
         flow = root / f"usgs_streamflow/01/{gauge_id}_streamflow_qc.txt"
         forcing = root / f"basin_mean_forcing/daymet/01/{gauge_id}_lump_cida_forcing_leap.txt"

@@ -1,7 +1,8 @@
 """What the server holds, made from a folder of basins.
 
 Flows are the folder's own, moved forward by a multiple of four years to reach today. The rest is
-simulated: square catchments, each basin's weather spread over the cells nearest to it, and dams.
+simulated: square catchments, each basin's weather spread over the cells nearest to it, dams and
+annual peaks.
 """
 
 from datetime import UTC, date, datetime
@@ -63,6 +64,7 @@ class World:
         )
         # USGS's order is that of its row ids, not of time.
         self.daily = rows.sample(frac=1, random_state=0, ignore_index=True)
+        self.peaks = _peaks(self.sites.index)
 
     def _rows(self, gauge_id, day):
         return (self.daily["monitoring_location_id"] == f"USGS-{gauge_id}") & (
@@ -118,6 +120,17 @@ class World:
                 "",
             ]
         )
+
+
+def _peaks(gauge_ids):
+    years = pd.MultiIndex.from_product(["USGS-" + gauge_ids, range(1991, 2021)])
+    rows = years.to_frame(index=False, name=["monitoring_location_id", "water_year"])
+    return rows.assign(
+        parameter_code="00060",
+        time=rows["water_year"].astype("str") + "-05-01",
+        value=np.random.default_rng(0).lognormal(7, 0.5, len(rows)).round().astype(str),
+        qualifier=None,
+    )
 
 
 def _square(site):
