@@ -146,7 +146,7 @@ def test_a_slow_page_sets_its_projects_up(name, follow):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_commands_that_are_not_run_have_real_options(name):
+def test_commands_have_real_options_even_where_they_are_not_run(name):
     for _, line in steps_in(name):
         if line.startswith("hydro "):
             _, verb, *arguments = words_of(line)
