@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hydro_assets.downloads.mirror import Mirror
+from hydro_assets.downloads.mirror import Mirror, refuse_fewer
 from hydro_assets.errors import HydroError
 from hydro_assets.project.outlook_settings import INDEX_DOWNLOAD
 from hydro_assets.sources.climate_indices import read_index_file
@@ -52,9 +52,7 @@ def fetch(mirror: Mirror, name: str, service: str) -> None:
         count = _value_count(arriving)
     except HydroError as error:
         raise ServiceError(publisher, f"sent a file that cannot be read ({error})", 200) from None
-    held = _value_count(path) if path.exists() else 0
-    if count <= 0.9 * held:
-        raise ServiceError(publisher, f"sent {count:,} values, where it had {held:,}", 200)
+    refuse_fewer(publisher, "values", count, _value_count(path) if path.exists() else 0)
     path.parent.mkdir(exist_ok=True)
     arriving.replace(path)
 

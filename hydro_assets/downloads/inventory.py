@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hydro_assets.downloads.gauges import is_due
-from hydro_assets.downloads.mirror import Mirror
+from hydro_assets.downloads.mirror import Mirror, refuse_fewer
 from hydro_assets.errors import HydroError
 from hydro_assets.project.sections import NID
 from hydro_assets.sources import nid
@@ -37,7 +37,7 @@ def sync_inventory(mirror: Mirror) -> None:
         count = len(nid.read_inventory(arriving))
     except HydroError as error:
         raise ServiceError("NID", f"sent a table that cannot be read ({error})", 200) from None
-    if path.exists() and count < 0.9 * (held := len(nid.read_inventory(path))):
-        raise ServiceError("NID", f"sent {count:,} dams, where it had {held:,}", 200)
+    if path.exists():
+        refuse_fewer("NID", "dams", count, len(nid.read_inventory(path)))
     arriving.replace(path)
     mirror.state.finished[DAMS], mirror.state.tried_at[DAMS] = NID, datetime.now(UTC)

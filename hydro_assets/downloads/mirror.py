@@ -18,7 +18,7 @@ from hydro_assets.periods import water_year_of_month, water_year_start
 from hydro_assets.project.project import Project
 from hydro_assets.project.sections import Place
 from hydro_assets.project.settings import Region, Services
-from hydro_assets.sources.web import Web, without_secrets
+from hydro_assets.sources.web import ServiceError, Web, without_secrets
 from hydro_assets.store.content import canonical_json, checksum
 from hydro_assets.store.objects import write_atomically
 
@@ -148,6 +148,12 @@ class NotDownloadedError(HydroError):
             "materialize `downloads`."
         )
         self.has_failed = fault is not None
+
+
+def refuse_fewer(service: str, things: str, count: int, held: int) -> None:
+    """A record that has shrunk by over a tenth is sooner a fault than a revision."""
+    if not count or count < 0.9 * held:
+        raise ServiceError(service, f"sent {count:,} {things}, where it had {held:,}", 200)
 
 
 def read_rows(path: Path, columns: Iterable[str] | None = None) -> pd.DataFrame:

@@ -6,16 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from hydro_assets.downloads.gauges import is_due
-from hydro_assets.downloads.mirror import Mirror, fingerprint, read_rows, write_rows
+from hydro_assets.downloads.mirror import Mirror, fingerprint, read_rows, refuse_fewer, write_rows
 from hydro_assets.errors import HydroError
 from hydro_assets.project.flood_settings import PEAKS, FloodRegion
 from hydro_assets.project.init.live import huc_codes
 from hydro_assets.sources.gauge_ids import usgs_number
 from hydro_assets.sources.peak_records import PeakRecords, peak_records
-from hydro_assets.sources.web import ServiceError
 
 _GAUGES_A_QUERY = 400
-_LEAST_SHARE_OF_HELD_PEAKS = 0.9
 
 
 def _wanted(mirror: Mirror) -> str:
@@ -47,9 +45,7 @@ def sync_peaks(mirror: Mirror) -> None:
     peaks = pd.concat(usgs.peaks(ids[start : start + _GAUGES_A_QUERY]) for start in starts)
     peaks = peaks[peaks["gauge_id"].isin(ids)].drop_duplicates()
     if is_held and mirror.state.finished.get(PEAKS) == wanted:
-        held = len(read_rows(peaks_path, ["gauge_id"]))
-        if len(peaks) < _LEAST_SHARE_OF_HELD_PEAKS * held:
-            raise ServiceError("USGS", f"sent {len(peaks):,} peaks, where it had {held:,}", 200)
+        refuse_fewer("USGS", "peaks", len(peaks), len(read_rows(peaks_path, ["gauge_id"])))
     if peaks.empty:
         raise HydroError(f"USGS has no annual peaks for region {mirror.name}. Name other gauges.")
     # A gauge that was named keeps its row even with no peaks, so that its lack is reported.

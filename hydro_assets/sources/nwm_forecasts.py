@@ -143,7 +143,4 @@ def _utc(table: TextTable, heading: str) -> pd.DatetimeIndex:
         times = pd.to_datetime(text, utc=True, format="ISO8601", errors="coerce")
         if times.notna().all():
             return pd.DatetimeIndex(times.tz_convert(None)[codes]).as_unit("us")
-    # With one time a day, as for a daily issue, `read_times` would take the times for days.
-    same_day = re.sub(r":(\d\d)", lambda at: ":58" if at[1] == "59" else ":59", typed[0], count=1)
-    both = pd.Series([*typed, same_day], dtype="str")
-    return read_times(table.lines_only(np.r_[: len(typed), 0]), both, "UTC")[:-1].as_unit("us")
+    return read_times(table, typed, "UTC", are_instants=True).as_unit("us")

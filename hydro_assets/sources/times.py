@@ -51,8 +51,13 @@ def zone_named(name: str) -> tzinfo:
     return ZoneInfo(known[key])
 
 
-def read_times(table: TextTable, typed: pd.Series[str], zone: str | None) -> pd.DatetimeIndex:
-    """In UTC. Days and months stay as written. NaT is an hour that came twice, given only once."""
+def read_times(
+    table: TextTable, typed: pd.Series[str], zone: str | None, are_instants: bool = False
+) -> pd.DatetimeIndex:
+    """In UTC. NaT is an hour that came twice, given only once.
+
+    Unless they `are_instants`, times that come once a day at most stand for their days.
+    """
     typed = typed.str.upper()
     codes, distinct = pd.factorize(typed)
     parts = pd.Series(distinct).str.extract(_CLOCK)
@@ -69,7 +74,7 @@ def read_times(table: TextTable, typed: pd.Series[str], zone: str | None) -> pd.
         table.refuse(row := int(is_wrong.argmax()), f"'{typed[row]}' is not a time. Correct it.")
     hour = np.where(parts["half"].notna(), hour % 12 + 12 * (parts["half"] == "PM"), hour)
     local = days + (3600 * hour + 60 * minute + second).astype("m8[s]")
-    if len(distinct_days := days.unique()) == local.nunique():  # at most one time a day
+    if not are_instants and len(distinct_days := days.unique()) == local.nunique():
         return days if len(distinct_days) > 1 or not (hour + minute).any() else local
 
     offset_hours = parts["hours"].astype(float) + parts["minutes"].astype(float).fillna(0) / 60

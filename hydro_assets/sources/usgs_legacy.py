@@ -15,6 +15,7 @@ from hydro_assets.periods import water_year_of_month
 from hydro_assets.sources.gauge_ids import ids_in
 from hydro_assets.sources.table_files import read_lines, table_under_header
 from hydro_assets.sources.text_table import TextTable
+from hydro_assets.sources.times import read_times
 from hydro_assets.sources.usgs_rows import DAILY_MEAN, UTC_OFFSET_HOURS, VARIABLES, series_rows
 from hydro_assets.units import KM2_PER_SQUARE_MILE
 
@@ -137,14 +138,11 @@ def _rdb_series(path: Path) -> list[pd.DataFrame]:
 
 def _utc_times(table: TextTable) -> pd.Series[pd.Timestamp]:
     offset_hours = table.text("tz_cd").str.upper().map(UTC_OFFSET_HOURS)
-    clock = pd.to_datetime(table.text("datetime"), format="ISO8601", errors="coerce")
-    for column, unread in (("tz_cd", offset_hours.isna()), ("datetime", clock.isna())):
-        if unread.any():
-            row = int(unread.argmax())
-            table.refuse(
-                row, f"cannot read {column} '{table.text(column)[row]}'. Restore the original."
-            )
-    return clock - pd.to_timedelta(offset_hours, unit="h")
+    if offset_hours.isna().any():
+        row = int(offset_hours.isna().argmax())
+        table.refuse(row, f"cannot read tz_cd '{table.text('tz_cd')[row]}'. Restore the original.")
+    clock = read_times(table, table.text("datetime"), "UTC", are_instants=True)
+    return pd.Series(clock) - pd.to_timedelta(offset_hours, unit="h")
 
 
 def read_peaks(path: Path) -> pd.DataFrame:

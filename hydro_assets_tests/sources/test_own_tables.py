@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hydro_assets.daily.record import Record
 from hydro_assets.errors import HydroError
 from hydro_assets.sources.region import open_folder
+from hydro_assets.sources.usgs_legacy import read_series
 from hydro_assets_tests.support import hydro, replace_in, sql
 
 DAYS = pd.date_range("2000-01-01", "2004-09-30")
@@ -175,3 +176,12 @@ def test_a_spreadsheets_wrapped_ids_and_row_of_units_change_nothing(folder):
     tables = open_folder(folder)
     assert tables.gauge_ids == ["0042", "Río <b>"]
     assert tables.read_flow("0042")["value"].tolist() == list(DAYS.day / 4)
+
+
+def test_recorded_values_keep_their_times_through_a_spreadsheet(tmp_path):
+    (tmp_path / "iv.rdb").write_text(
+        "site_no,datetime,tz_cd,01_00060\n1234567,1/13/2014 23:15,EST,5\n1234567,1/14/2014 0:00,EST,6\n"
+    )
+    rows = read_series(tmp_path / "iv.rdb")
+    assert rows["time"].astype("str").tolist() == ["2014-01-14 04:15:00", "2014-01-14 05:00:00"]
+    assert set(rows["gauge_id"]) == {"01234567"}
