@@ -1,14 +1,13 @@
 """How an asset is declared, once, for Dagster, `hydro run` and `hydro status` alike."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hydro_assets.defs.code_versions import code_version
 from hydro_assets.downloads.mirror import Mirror
 from hydro_assets.errors import listed
 from hydro_assets.periods import year_spans
@@ -19,8 +18,6 @@ from hydro_assets.store.store import Draft, Store
 
 if TYPE_CHECKING:
     from hydro_assets.defs.build import Build
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 class Grain(Enum):
@@ -77,12 +74,13 @@ class Step:
 
     `inputs` maps each upstream asset to the water years read from it. None means the matching
     partition if it is partitioned alike, and else all of the region's. Another product's asset is
-    read in the region's `related_regions`. `settings` are keys of
-    hydro.toml. `code` lists the modules and packages whose edits make it stale, besides the module
-    that declares it. `downloads` names the parts of the downloads that it reads. A `fitted` asset
-    is remade from new data only when retraining is asked for, and one that `serves` goes on with
-    the fits that there are. `narrow` replaces the inputs with those really read. `replay` makes it
-    again from a manifest's inputs and settings. With `alerts`, its notes go to the webhook.
+    read in the region's `related_regions`. `settings` are keys of hydro.toml. `code` lists the
+    modules and packages whose edits make it stale, besides the module that declares it and the
+    hydrology that they import. `downloads` names the parts of the downloads that it reads. A
+    `fitted` asset is remade from new data only when retraining is asked for, and one that `serves`
+    goes on with the fits that there are. `narrow` replaces the inputs with those really read.
+    `replay` makes it again from a manifest's inputs and settings. With `alerts`, its notes go to
+    the webhook.
     """
 
     name: str
@@ -113,20 +111,9 @@ class Step:
     @property
     def code_version(self) -> str:
         declaring_module = self.make.__module__.removeprefix("hydro_assets.")
-        return _hash_code(
+        return code_version(
             (declaring_module, "periods", "text_files", "units", *self.code), self.sql
         )
-
-
-@cache
-def _hash_code(modules: tuple[str, ...], sql: str) -> str:
-    digest = hashlib.sha256(sql.encode())
-    for module in modules:
-        path = _PACKAGE / module.replace(".", "/")
-        for file in sorted(path.rglob("*.*")) if path.is_dir() else [path.with_suffix(".py")]:
-            if "__pycache__" not in file.parts and not file.name.startswith("."):
-                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
 
 
 def step(grain: Grain, group: str, **fields: Any) -> Callable[[Callable[[Build], Draft]], Step]:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hydro_assets.catchments.snow import MELT_MM_PER_DEGREE_DAY
 from hydro_assets.leads.cleaning import Profile
 
-_MELT_MM_PER_DEGREE_DAY = 2.5
 # Rain's unit is not known, so its mean is taken to be this.
 _USUAL_RAIN_MM_PER_DAY = 1.8
 _WATER_STEPS = {1: (6, 24, 72, 192), 24: (1, 2, 4, 8)}
@@ -27,7 +27,7 @@ def snow_and_frost(
     if gauges := [values[each.name] / each.mean for each in profiles if each.kind == "rain"]:
         rain_mm = pd.concat(gauges, axis=1).mean(axis=1) * _USUAL_RAIN_MM_PER_DAY * step_days
         snow_mm = rain_mm.where(celsius < 0, 0).fillna(0)
-        pack_mm = _stored(snow_mm - _MELT_MM_PER_DEGREE_DAY * step_days * celsius.clip(lower=0))
+        pack_mm = _stored(snow_mm - MELT_MM_PER_DEGREE_DAY * step_days * celsius.clip(lower=0))
         water_mm = rain_mm - pack_mm.diff()
         yield pack_mm.to_numpy()
         yield np.asarray(pack_mm * np.tanh((of_late + 5).clip(lower=0) / 5))

@@ -3,6 +3,7 @@
 import inspect
 
 from hydro_assets.defs.assets import DECLARED
+from hydro_assets.defs.code_versions import files_behind
 
 ASSETS = "hydro_assets.defs.assets"
 
@@ -30,3 +31,13 @@ def test_a_step_lists_the_asset_modules_that_it_calls():
         and helper.__module__.removeprefix("hydro_assets.") not in step.code
     }
     assert not unlisted, sorted(unlisted)
+
+
+def test_a_models_version_covers_the_hydrology_that_it_imports_and_no_reader_or_page():
+    def covered(name):
+        return {f"{each.parent.name}/{each.stem}" for each in files_behind(DECLARED[name].code)}
+
+    assert {"catchments/snow", "catchments/koppen", "learning/hardware"} <= covered("flood_model")
+    assert {"catchments/signatures", "hydro_assets/units"} <= covered("pooled_model")
+    for name in ("flood_model", "pooled_model", "stage_model", "outlook_model"):
+        assert not any(each.startswith(("reports/", "sources/")) for each in covered(name))

@@ -25,7 +25,7 @@ _SCREEN = ("fewest_years", "least_fit_correlation", "widest_limits", "use_regula
     inputs=dict.fromkeys(("flood_peaks", "flood_descriptors")),
     source=files_of("skew_grid"),
     settings=("regional_skew", "skew_se", "confidence"),
-    code=("floods.at_site", "sources.skew_grid"),
+    code=("floods.at_site", "sources"),
 )
 def flood_fits(build: Build) -> Draft:
     """Bulletin 17C at each gauge: moments, low outliers, quantiles and plotting positions."""
