@@ -12,6 +12,8 @@ from hydro_assets.errors import listed
 from hydro_assets.periods import Period
 
 _MM_ON_ONE_KM2_PER_ACRE_FOOT = 1.23348183754752
+# Less new storage than this is farm ponds.
+_LEAST_NEW_STORAGE_MM = 20
 
 
 def is_major(dams: pd.DataFrame) -> pd.Series[bool]:
@@ -48,3 +50,17 @@ def dams_upstream(
         "the record mixes two regimes."
     )
     return table, [note] * bool(changed)
+
+
+def storage_growth_notes(storage_mm: pd.DataFrame, train: Period) -> list[str]:
+    """`storage_mm` is by gauge, and by the year before which it stood."""
+    since = storage_mm[[year for year in storage_mm if int(str(year)) >= train.first.year]]
+    if since.empty:
+        return []
+    first_mm, last_mm = since.iloc[:, 0], since.iloc[:, -1]
+    has_grown = last_mm - first_mm >= first_mm.clip(lower=_LEAST_NEW_STORAGE_MM)
+    note = (
+        f"Reservoir storage has at least doubled since {since.columns[0]} at "
+        f"{listed(since.index[has_grown], most=20)}: the record may mix two regimes."
+    )
+    return [note] * bool(has_grown.any())

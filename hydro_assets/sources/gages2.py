@@ -19,6 +19,9 @@ _DAMS: Columns = {
     "STOR_NOR_2009": ("dam_storage_mm", 1.0),
 }
 DAM_COLUMNS = [name for name, _ in _DAMS.values()]
+_STORAGE_BEFORE = {f"pre{year}_STOR": year for year in range(1940, 2000, 10)} | {
+    "STOR_NID_2009": 2010
+}
 _ATTRIBUTES: Mapping[str, Columns] = {
     "basinid": {
         "LAT_GAGE": ("latitude_deg", 1.0),
@@ -76,6 +79,22 @@ def read_dams(path: Path, gauge_ids: Sequence[str]) -> pd.DataFrame:
     """Dams upstream of each gauge; NaN, never zero, for a gauge that GAGES-II lacks."""
     dams = _read(dam_files(path), _DAMS, gauge_ids)
     return dams.transform(lambda column: not_negative(column.to_numpy()))
+
+
+def read_storage_history(path: Path, gauge_ids: Sequence[str]) -> pd.DataFrame:
+    """Full storage in mm before each year (columns), from the files that have that history."""
+    columns = {heading: (heading, 1.0) for heading in _STORAGE_BEFORE}
+    files = [file for file in dam_files(path) if _has_all(file, columns)]
+    return (
+        _read(files, columns, gauge_ids).rename(columns=_STORAGE_BEFORE)
+        if files
+        else pd.DataFrame()
+    )
+
+
+def _has_all(file: Path, columns: Columns) -> bool:
+    table = read_table(file, "STAID")
+    return all(heading in table for heading in columns)
 
 
 def read_attributes(path: Path, gauge_ids: Sequence[str]) -> pd.DataFrame:

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from hydro_assets.catchments.dams import storage_growth_notes
 from hydro_assets.daily.features import dynamic_inputs, shared_forcing_names
 from hydro_assets.errors import HydroError
+from hydro_assets.periods import Period
 from hydro_assets.quality.schemas import validate
 from hydro_assets.sources import gages2, region
 from hydro_assets_tests.support import replace_in, write_camels
@@ -167,3 +169,21 @@ def test_several_camels_forcings_at_once(camels):
     assert "root_precipitation__nldas" in dynamic_inputs(
         weather, np.zeros(1), np.ones(2), derived=True
     )
+
+
+def test_a_reservoir_built_in_the_record_is_named_from_gages2(tmp_path):
+    decades = ",".join(f"pre{year}_STOR" for year in range(1940, 2000, 10))
+    rows = {
+        "new": "0,0,0,5,5,300,300",
+        "old": "0,200,200,200,200,250,250",
+        "ponds": "0,0,1,2,3,4,9",
+    }
+    path = tmp_path / "dams.csv"
+    path.write_text(
+        f"STAID,{decades},STOR_NID_2009\n" + "".join(f"{k},{v}\n" for k, v in rows.items())
+    )
+    history = gages2.read_storage_history(path, [*rows, "unknown"])
+    [note] = storage_growth_notes(history, Period.of_water_years(1949, 1977))
+    assert "since 1950 at new:" in note
+    assert not storage_growth_notes(history, Period.of_water_years(1985, 2000))
+    assert not storage_growth_notes(history, Period.of_water_years(2012, 2020))

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from hydro_assets.catchments.classes import DAM_COUNTS
-from hydro_assets.catchments.dams import dams_upstream
+from hydro_assets.catchments.dams import dams_upstream, storage_growth_notes
 from hydro_assets.catchments.descriptors import missing_attribute_notes
 from hydro_assets.catchments.outlines import area_km2
 from hydro_assets.defs.build import Build
@@ -251,6 +251,8 @@ def dams(build: Build) -> Draft:
     table = pd.DataFrame(index=gauge_ids, columns=gages2.DAM_COLUMNS, dtype=float)
     if path := inventory.gages2_path(mirror):
         table = gages2.read_dams(path, gauge_ids)
+        history = gages2.read_storage_history(path, gauge_ids)
+        notes += storage_growth_notes(history, build.region.train)
     elif (path := inventory.inventory_path(mirror)) and path.exists():
         found, notes = dams_upstream(
             nid.read_inventory(path), outlines.outlines(mirror), build.region.train
