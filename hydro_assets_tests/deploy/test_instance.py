@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy
 
 from hydro_assets.definitions import build_definitions
+from hydro_assets.defs.daemon import twice_in_a_row
 from hydro_assets.defs.event_log import QuickEventLog
 from hydro_assets.defs.instance import COMMAND_LINE_TAG, open_instance
 from hydro_assets.defs.runner import run_project
@@ -75,3 +76,9 @@ def test_dagsters_own_event_log_reads_and_extends_what_ours_wrote(small, run_his
     with open_instance(project) as ours:
         assert isinstance(ours.event_log_storage, QuickEventLog)
         assert len(ours.all_logs(run.run_id)) == count + 1 > 10
+
+
+def test_a_backfill_ends_only_after_a_look_that_began_with_its_runs_over():
+    answers = iter([False, True, False, True, True])
+    are_complete = twice_in_a_row(lambda *_: next(answers))
+    assert [are_complete("backfill", None, None) for _ in range(5)] == [False] * 4 + [True]
