@@ -35,6 +35,8 @@ if __name__ == "__main__":
     asset_backfill.backfill_runs_are_complete = twice_in_a_row(
         asset_backfill.backfill_runs_are_complete
     )
-    # It would list every asset at each look.
-    logging.getLogger("dagster.daemon.BackfillDaemon").setLevel(logging.WARNING)
+    # It would list every asset at each look, whatever the logger's level.
+    logging.getLogger("dagster.daemon.BackfillDaemon").addFilter(
+        lambda record: record.levelno > logging.INFO
+    )
     main()
