@@ -112,8 +112,11 @@ def only_loopback(monkeypatch):
 
 
 @pytest.fixture
-def follow(request, server, only_loopback, brief_training, tmp_path, monkeypatch):
-    """Runs steps in order. Those that make no project of their own start in a built one."""
+def follow(request, built_original, server, only_loopback, brief_training, tmp_path, monkeypatch):
+    """Runs steps in order. Those that make no project of their own start in a built one.
+
+    That is built first, so that the other tests that share it do not get a briefly trained one.
+    """
     server.hours = Hours(server.world, day_count=160)
     for presets in (PRESETS, EFFORTS):
         monkeypatch.setitem(presets, "standard", presets["quick"])

@@ -26,7 +26,7 @@ def items(server, collection, query, body, own_url):
     start, count = int(query.get("cursor", 0)), min(int(query.get("limit", 10)), page_rows)
     page = rows.iloc[start : start + count]
     page = _as_sent(page) if collection == "daily" else page
-    features = json.loads(page.to_json(orient="records", double_precision=12))
+    features = json.loads(page.to_json(orient="records", date_format="iso", double_precision=12))
     kept = filters.get("properties")
     for number, row in enumerate(features):
         place = row.pop("place", None)
