@@ -18,7 +18,7 @@ from timing import HYDRO, timed
 
 from hydro_assets.defs.pipeline import Pipeline
 from hydro_assets.defs.runner import select_steps
-from hydro_assets.outlook import simulated as months
+from hydro_assets.project.demo import outlook as months
 from hydro_assets.project.demo import sites
 from hydro_assets.project.demo.basins import write_simulated_basins
 from hydro_assets.project.demo.floods import write_simulated_floods
