@@ -143,8 +143,8 @@ def _tick(context: dg.SensorEvaluationContext, project: Project) -> dg.SensorRes
     check = dg.AssetCheckEvaluation(asset_key=dg.AssetKey(DOWNLOADS), **_freshness(found.stale))
     wait_s = _back_off_s(context.instance, 60 * project.settings.live.poll_minutes)
     # Only regions that have been due ever since the last update wait. One must not delay the rest.
-    stuck = [name for name in found.due if name in before.get("stuck", found.due)]
-    is_due = bool(found.due) and (wait_s <= 0 or stuck != found.due)
+    newly_due = set(found.due) - set(before.get("due", found.due))
+    is_due = bool(found.due) and (wait_s <= 0 or bool(newly_due))
     waiting = (
         f"The last update failed. The next is in {wait_s:.0f} s."
         if found.reasons
@@ -160,7 +160,7 @@ def _tick(context: dg.SensorEvaluationContext, project: Project) -> dg.SensorRes
         else None,
         skip_reason=None if is_due else " ".join(found.faults) or waiting,
         cursor=json.dumps(
-            {"modified_since": found.cursors, "stale": found.stale, "stuck": found.due}
+            {"modified_since": found.cursors, "stale": found.stale, "due": found.due}
         ),
         asset_events=[check] * (sync.has_downloads(project) and before.get("stale") != found.stale),
     )
